@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from anypref.front.linear_support import LinearSupport, linear_support
     from anypref.front.table import Front
     from anypref.planning.tabular import Tabular
+    from anypref.sweep.run import run_sweep
     from anypref.training import events
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "load",
     "plan",
     "resume",
+    "run_sweep",
 ]
 
 # Each name is imported on first use, so that only training pays for JAX.
@@ -61,6 +63,7 @@ _HOMES = {
     "load": "api.runs",
     "plan": "api.plan",
     "resume": "api.learn",
+    "run_sweep": "sweep.run",
 }
 
 

@@ -91,7 +91,9 @@ def outcome(runs: Sequence[RunData]) -> dict[str, Any]:
     return each[0] if len(runs) == 1 else compare(runs) | {"runs": each}
 
 
-def compare(runs: Sequence[RunData]) -> dict[str, Any]:
+def compare(
+    runs: Sequence[RunData], named: Mapping[str, Sequence[RunData]] | None = None
+) -> dict[str, Any]:
     """Every run's scores on the same weights and reference point, by group of seeds."""
     from anypref.rollout.assess import evaluation_weights
 
@@ -108,7 +110,7 @@ def compare(runs: Sequence[RunData]) -> dict[str, Any]:
             "runs": [run.path for run in members],
             "summary": comparison.summarise([_scores(run, weights, reference) for run in members]),
         }
-        for name, members in comparison.group(runs).items()
+        for name, members in (named or comparison.group(runs)).items()
     ]
     return {
         "source": first.metrics["source"],

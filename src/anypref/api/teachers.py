@@ -26,7 +26,7 @@ def teacher_address(teacher: TeacherSource) -> str:
         return OBJECT
     if teacher in (PERSON, OBJECT):
         return str(teacher)
-    return str(Path(teacher).expanduser().absolute())
+    return str(Path(teacher).expanduser().resolve())
 
 
 def find_teacher(given: TeacherSource | None, task: Task, settings: Settings) -> Callable | None:

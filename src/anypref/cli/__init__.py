@@ -20,6 +20,7 @@ from anypref.cli import (
     plan,
     resume,
     run,
+    sweep,
 )
 from anypref.errors import AnyprefError, Interrupted
 
@@ -40,7 +41,7 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 _PHASES: dict[str, tuple[Callable[..., None], ...]] = {
-    "Learn": (learn.learn, resume.resume, collect.collect),
+    "Learn": (learn.learn, resume.resume, collect.collect, sweep.sweep),
     "Analyse": (analyse.analyse, choose.choose, elicit.elicit, plan.plan),
     "Execute": (run.run, chat.chat, export.export),
     "Discover": (envs.envs, config.config),

@@ -24,9 +24,9 @@ CSV_HEADER = ("group", "metric", "seed", "run", "value", "mean", "low", "high", 
 
 
 def require_one_task(runs: Sequence[RunData]) -> None:
-    first = _task(runs[0])
+    first = task_of(runs[0])
     for run in runs[1:]:
-        for what, value in _task(run).items():
+        for what, value in task_of(run).items():
             if value != first[what]:
                 hint = "Compare runs of one task and one discount."
                 if run.measured != runs[0].measured:
@@ -37,7 +37,7 @@ def require_one_task(runs: Sequence[RunData]) -> None:
                 )
 
 
-def _task(run: RunData) -> dict[str, Any]:
+def task_of(run: RunData) -> dict[str, Any]:
     task, metrics = run.task, run.metrics
     return {
         "source": task["source"] or metrics["source"],
@@ -125,7 +125,8 @@ def csv_rows(comparison: Mapping[str, Any]) -> Iterator[list[Any]]:
 
 
 def comparison_page(comparison: Mapping[str, Any], runs: Sequence[RunData]) -> str:
-    groups = group(runs)
+    by_path = {run.path: run for run in runs}
+    groups = [[by_path[path] for path in one["runs"]] for one in comparison["groups"]]
     exact = runs[0].arrays.get("exact")
     names = dict.fromkeys(name for one in comparison["groups"] for name in one["summary"])
     data = {
@@ -133,9 +134,9 @@ def comparison_page(comparison: Mapping[str, Any], runs: Sequence[RunData]) -> s
         "groups": comparison["groups"],
         "titles": [(name, title(name)) for name in names],
         "exact": None if exact is None else brief(exact),
-        "fronts": [[brief(run.policies.returns) for run in one] for one in groups.values()],
-        "progress": [[brief(run.progress[:, :2].T) for run in one] for one in groups.values()],
-        "errors": [[_errors(run) for run in one] for one in groups.values()],
+        "fronts": [[brief(run.policies.returns) for run in one] for one in groups],
+        "progress": [[brief(run.progress[:, :2].T) for run in one] for one in groups],
+        "errors": [[_errors(run) for run in one] for one in groups],
     }
     return render(
         "comparison",

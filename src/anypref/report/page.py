@@ -16,8 +16,8 @@ PLOTLY = "plotly/package_data/plotly.min.js"
 MARK = '<meta name="generator" content="anypref">'  # tells our pages from a user's
 
 
-def render(name: str, data: Mapping[str, Any], **text: Any) -> str:
-    """The page of templates/NAME.html. static/NAME.js draws `data` on it."""
+def render(name: str, data: Mapping[str, Any] | None, **text: Any) -> str:
+    """The page of templates/NAME.html. static/NAME.js draws any `data` on it."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("anypref.report"),
         autoescape=True,
@@ -26,13 +26,13 @@ def render(name: str, data: Mapping[str, Any], **text: Any) -> str:
     static = importlib.resources.files("anypref.report") / "static"
     # Found through its metadata, because importlib.resources would import plotly.
     plotly = Path(str(importlib.metadata.distribution("plotly").locate_file(PLOTLY)))
-    scripts = (plotly, static / "charts.js", static / f"{name}.js")
+    scripts = (plotly, static / "charts.js", static / f"{name}.js") if data else ()
     return templates.get_template(f"{name}.html").render(
         mark=MARK,
         style=(static / "style.css").read_text(encoding="utf-8"),
         scripts=[script.read_text(encoding="utf-8") for script in scripts],
         data=json.loads(to_json(data, indent=None)),
-        **text,
+        **{"warnings": (), **text},
     )
 
 

@@ -1,6 +1,7 @@
 """Titles and sentences that the terminal and the pages share."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 RULES = ("direct", "measured", "predicted")
@@ -59,4 +60,28 @@ def log_table(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]]:
         ["Actions logged", f"{log['actions_logged']:,} of {log['actions']:,}"],
         ["Legal actions supported at an observation", f"{log['supported_share']:.0%}"],
         *([f"Logged behaviour's return: {name}", value] for name, value in behaviour),
+    ]
+
+
+def sweep_table(rows: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[str]]]:
+    """A header and rows: each group of seeds, with the scores that any group has."""
+    scores = ("default.expected_utility", "front.hypervolume", "default.regret", "direct.f1")
+    titles = {name: title(name) for name in scores} | {"training.seconds": "Training seconds"}
+    shown = [name for name in titles if any(name in row["summary"] for row in rows)]
+
+    def text(score: Mapping[str, Any] | None) -> str:
+        if score is None:
+            return "-"
+        low, high = score["interval"] or (0, 0)
+        return f"{score['mean']:.4g}" + f" ({low:.4g} to {high:.4g})" * (low != high)
+
+    def seeds(row: Mapping[str, Any]) -> str:
+        counts = Counter(cell["status"] for cell in row["cells"])
+        predicted = row["summary"] and "direct.expected_utility" not in row["summary"]
+        words = [f"{count} {status}" for status, count in counts.items()]
+        return ", ".join(words) + " (predicted)" * bool(predicted)
+
+    return ["Source", "Settings", "Seeds", *map(titles.__getitem__, shown)], [
+        [row["source"], row["settings"], seeds(row), *(text(row["summary"].get(n)) for n in shown)]
+        for row in rows
     ]
