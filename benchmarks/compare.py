@@ -13,23 +13,13 @@ from pathlib import Path
 
 import numpy as np
 from common import parser, report
+from peers import HERE, peer_python
 
 import anypref
 from anypref.front import metrics
 from anypref.rollout.assess import COVERAGE_WEIGHTS, EXECUTED, evaluation_weights
 
-HERE = Path(__file__).parent
 COMMAND = ["learn", "fruit-tree", "--env-arg", "depth=7", "--episodes", "5000", "--json", "--quiet"]
-
-
-def peer_python():
-    python = HERE / ".peer" / "bin" / "python"
-    if not (HERE / ".peer" / "ready").exists():
-        subprocess.check_call([sys.executable, "-m", "venv", HERE / ".peer"])
-        for requirement in ("torch==2.13.0", "morl-baselines==1.3.0", "box2d", "gymnasium[mujoco]"):
-            subprocess.check_call([python, "-m", "pip", "install", "--quiet", requirement])
-        (HERE / ".peer" / "ready").touch()
-    return python
 
 
 def timed(command, **environment):

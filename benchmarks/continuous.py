@@ -3,15 +3,11 @@
 The peer takes about a quarter of an hour for each task and seed. Finished runs are reused.
 """
 
-import json
-import os
-import subprocess
-
 import mo_gymnasium
 import numpy as np
-from common import WORK, learned, parser, report
-from compare import HERE, peer_python
+from common import learned, parser, report
 from episodes import discounted_returns
+from peers import peer_result
 
 import anypref
 from anypref.front.weights import sample_weights
@@ -27,14 +23,8 @@ def ours(task, seed, weights):
 
 
 def theirs(task, seed, weights):
-    saved = WORK / f"capql-{task}-{seed}.json"
-    if not saved.exists():
-        np.save(saved.with_suffix(".npy"), weights)
-        arguments = [task, str(STEPS), str(seed), saved.with_suffix(".npy")]
-        command = [peer_python(), HERE / "peer_capql.py", *arguments]
-        output = subprocess.check_output(command, env=os.environ | {"WANDB_MODE": "disabled"})
-        saved.write_bytes(output.splitlines()[-1])
-    result = json.loads(saved.read_text())
+    name = f"capql-{task}-{seed}"
+    result = peer_result(name, "peer_capql.py", task, STEPS, seed, weights=weights)
     return result["seconds"], np.array(result["returns"])
 
 
@@ -44,7 +34,6 @@ def main():
     arguments.add_argument("--tasks", nargs="+", default=TASKS)
     arguments.add_argument("--learners", nargs="+", choices=learners, default=learners)
     options = arguments.parse_args()
-    WORK.mkdir(exist_ok=True)
     for task in options.tasks:
         objectives = mo_gymnasium.make(task).unwrapped.reward_space.shape[0]
         weights = sample_weights(np.random.default_rng(7), EPISODES, objectives)
