@@ -8,6 +8,7 @@ import pytest
 from anypref.config.schema import LossSettings
 from anypref.learners.losses import homotopy_loss, homotopy_share
 from anypref.learners.targets import envelope_value, own_value, scalarise, value_bounds, widen
+from anypref.spec import Outcome
 
 WEIGHTS = jnp.array([[1.0, 0.0], [0.5, 0.5]])
 # By action, then by weight: the second weight's first action holds the best vector for both.
@@ -63,5 +64,5 @@ def test_the_written_gradient_of_scalarise_is_the_true_one():
 
 def test_bounds_count_a_last_reward_once_and_the_others_forever():
     reward, terminated = jnp.array([[0.0, -1.0], [20.0, -1.0]]), jnp.array([False, True])
-    low, high = value_bounds(widen(jnp.zeros((2, 2, 2)), reward, terminated), gamma=0.9)
+    low, high = value_bounds(widen(jnp.zeros((2, 2, 2)), Outcome(None, reward, terminated, None), 0.9), 0.9)
     np.testing.assert_allclose([low, high], [[0, -10], [20, 0]], rtol=1e-6)

@@ -10,6 +10,7 @@ from anypref.api.report import write_report
 from anypref.api.runs import load
 from anypref.api.tasks import reopen
 from anypref.api.teachers import PERSON, TeacherSource, find_teacher, teacher_address
+from anypref.config.algorithms import SHORT_EPISODE
 from anypref.config.resolve import flatten, read_file, resolve
 from anypref.config.schema import Settings
 from anypref.envs.describe import describe_actions, describe_observations
@@ -130,9 +131,14 @@ def prepare(source: Source, layers: list[dict[str, Any]]) -> tuple[Task, Setting
     name = [source] if isinstance(source, str) else []
     settings = resolve(*layers, variants=name)
     task = open_task(find(source), settings)
-    images = ["image"] if task.spec.observations.image_fields else []
+    traits = {
+        "image": task.spec.observations.image_fields,
+        "long": (task.limit or 0) > SHORT_EPISODE,
+        "shaped": task.potential is not None and settings.shaping,
+    }
+    variants = name + [trait for trait, holds in traits.items() if holds]
     layers = [*layers, {"env_args": task.saved_args}]
-    return task, resolve(*layers, variants=name + images, continuous=task.spec.actions.continuous)
+    return task, resolve(*layers, variants=variants, continuous=task.spec.actions.continuous)
 
 
 @contextlib.contextmanager

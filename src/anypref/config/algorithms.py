@@ -5,6 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 Layer: TypeAlias = dict[str, Any]  # settings by dotted key
 
+SHORT_EPISODE = 100  # a task whose time limit is longer has the trait "long"
+
 
 @dataclass(frozen=True)
 class Algorithm:
@@ -16,6 +18,7 @@ class Algorithm:
     continuous: Layer | None = None  # the defaults for continuous actions, if it takes them
     # "paper/NAME" adds to "paper" on the task NAME, and "paper/image" on images.
     presets: dict[str, Layer] = field(default_factory=dict)
+    traits: dict[str, Layer] = field(default_factory=dict)  # adds to the defaults where one holds
 
 
 _PLAIN_DQN: Layer = {
@@ -104,6 +107,25 @@ _DEEP_OLS_PRESETS: dict[str, Layer] = {
     },
 }
 
+_ANCHORED_TRAITS: dict[str, Layer] = {
+    # Over many steps, a maximum of noisy values adds up to more than waiting costs.
+    "long": {
+        "target.twin": True,
+        "update.every": 4,
+        "update.rate": 1.5e-3,
+        "exploration.end": 0.05,
+    },
+    # A potential shows the way, and random actions would keep the agent from its end.
+    "shaped": {
+        "network.heads": 16,
+        "network.octaves": 0,
+        "update.rate": 3e-3,
+        "exploration.curiosity": 0.0,
+        "exploration.corners": 0.3,
+        "exploration.end": 0.05,
+        "exploration.share": 0.2,
+    },
+}
 _HINDSIGHT: Layer = {
     "update.rate": 2e-3,
     "target.every": 15,
@@ -151,7 +173,9 @@ PRESETS: dict[str, Layer] = {
 }
 
 ALGORITHMS: dict[str, Algorithm] = {
-    "anchored": Algorithm("One torso and a vector head per anchor weight", "anchors", True),
+    "anchored": Algorithm(
+        "One torso and a vector head per anchor weight", "anchors", True, traits=_ANCHORED_TRAITS
+    ),
     "envelope": Algorithm(
         "Envelope Q-learning: a vector network conditioned on the weights",
         "hindsight",

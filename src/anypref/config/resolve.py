@@ -1,7 +1,7 @@
 """Combine defaults, preset, file and command line into validated settings."""
 
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -73,11 +73,11 @@ def read_file(path: str | Path) -> Layer:
 
 
 def resolve(
-    *layers: Mapping[str, Any], variants: Iterable[str] = (), continuous: bool | None = None
+    *layers: Mapping[str, Any], variants: Sequence[str] = (), continuous: bool | None = None
 ) -> Settings:
     """Later layers win, and all of them win over the algorithm's defaults and the preset.
 
-    `variants` name the preset's additions that apply to this task, and `continuous` says
+    `variants` name the additions to both that apply to this task, and `continuous` says
     whether its actions are, if that is known.
     """
     given = [flatten(layer) for layer in layers]
@@ -98,8 +98,9 @@ def resolve(
             raise unknown("preset", preset, names)
         keys = [preset, *(f"{preset}/{variant}" for variant in variants)]
         presets = [known[key] for key in keys if key in known]
+    traits = [layer for trait, layer in algorithm.traits.items() if trait in variants]
     merged: Layer = {}
-    for layer in ({"algorithm": name}, _defaults(name, continuous), *presets, *given):
+    for layer in ({"algorithm": name}, _defaults(name, continuous), *traits, *presets, *given):
         for key in layer.keys() & _RIVALS.keys():
             merged.pop(_RIVALS[key], None)
         merged |= layer

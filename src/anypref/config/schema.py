@@ -73,6 +73,8 @@ class TargetSettings(Section):
     """Updates between copies to the target network."""
     double: bool = False
     """Choose the next action with the online network (double Q-learning)."""
+    twin: bool = False
+    """Train a second Q-network, and take the next value from the one that promises less."""
     bounded: bool = True
     """Clip the next state's value to what the rewards seen so far can add up to."""
     envelope: bool = False
@@ -116,6 +118,8 @@ class ExplorationSettings(Section):
     """In half the episodes, a random action repeats a heavy-tailed number of steps, up to this."""
     curiosity: Share = 0.5
     """This times ε is the share of episodes that head for the least tried actions."""
+    corners: Share = 0.0
+    """The share of episodes, and of an actor's hindsight weights, pushed towards one objective."""
     warmup: Count = 1000
     """Random steps before the first update, and at most a tenth of the budget."""
 

@@ -62,6 +62,17 @@ def sample_weights(rng: np.random.Generator, *shape: int) -> np.ndarray:
     return draws / draws.sum(axis=-1, keepdims=True)
 
 
+def training_weights(
+    rng: np.random.Generator, shape: tuple[int, ...], corners: float
+) -> np.ndarray:
+    """Random weights, a share of them pushed towards a corner, which plain ones hardly reach."""
+    weights = sample_weights(rng, *shape)
+    if corners:
+        weights **= np.where(rng.random((*shape[:-1], 1)) < corners, 4, 1)
+        weights /= weights.sum(axis=-1, keepdims=True)
+    return weights.astype(np.float32)
+
+
 def spread_weights(count: int, objectives: int) -> np.ndarray:
     """A fixed, even cover of the simplex that starts with its corners: [count, M]."""
     corners = np.eye(objectives)

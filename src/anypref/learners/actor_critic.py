@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from anypref.front.weights import sample_weights
+from anypref.front.weights import training_weights
 from anypref.learners.learner import Learner, LearnerState, hindsight_weights
 from anypref.learners.targets import cautious
 from anypref.networks.actor_critic import ActorCritic
@@ -25,7 +25,8 @@ class ActorCriticLearner(Learner):
         """[*updates, K, B, M + D]: each row's hindsight weights, and its next action's noise."""
         count = max(1, hindsight_weights(self.network, self.settings))
         shape = (*updates, count, self.settings.update.batch)
-        weights = sample_weights(rng, *shape, self.network.objectives)
+        corners = self.settings.exploration.corners
+        weights = training_weights(rng, (*shape, self.network.objectives), corners)
         normal = rng.standard_normal((*shape, len(self.network.spec.actions.low)), np.float32)
         jitter = self.settings.target.smoothing * normal.clip(-2.5, 2.5)
         return np.concatenate([weights, jitter], axis=-1, dtype=np.float32)

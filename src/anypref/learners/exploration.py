@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from anypref.front.weights import sample_weights
+from anypref.front.weights import training_weights
 from anypref.learners.learner import Learner
 from anypref.learners.novelty import Novelty
 from anypref.networks.architecture import Tensors
@@ -73,7 +73,7 @@ class Exploration(ABC):
         # The chance of n steps or more is 1 / n (Dabney et al., 2021).
         durations = np.minimum(1 / (1 - rng.random(ticks)), self.settings.repeat)
         return TickNoise(
-            sample_weights(rng, *ticks, len(self.spec.objectives)).astype(np.float32),
+            training_weights(rng, (*ticks, len(self.spec.objectives)), self.settings.corners),
             rng.random((*ticks, 3), np.float32),
             self._draws(rng, ticks),
             durations.astype(np.int32) - 1,

@@ -22,6 +22,8 @@ from anypref.networks.network import Network, nearest_anchor
 from anypref.spaces import Array
 from anypref.spec import Observation, Outcome, Transition
 
+TWIN = "twin."  # starts the names of parameters that only training uses
+
 
 class LearnerState(NamedTuple):
     parameters: Tensors
@@ -35,7 +37,8 @@ class LearnerState(NamedTuple):
 
     @property
     def tensors(self) -> Tensors:
-        return self.parameters | self.constants
+        """All that a policy needs."""
+        return {n: x for n, x in self.parameters.items() if TWIN not in n} | self.constants
 
 
 def hindsight_weights(network: Network, settings: Settings) -> int:
@@ -78,6 +81,9 @@ class Learner(ABC):
     ) -> tuple[Array, Array, Array]:
         """Each row's loss [B], and its absolute error in utility [B] and in each output [B, V]."""
 
+    def draw_parameters(self, rng: np.random.Generator) -> Tensors:
+        return self.network.draw_parameters(rng)
+
     def init(self, parameters: Tensors, constants: Tensors) -> LearnerState:
         return LearnerState(
             parameters,
@@ -106,8 +112,7 @@ class Learner(ABC):
     ) -> tuple[LearnerState, Array]:
         """One gradient step, each row weighted by `emphasis`. Also gives each row's error [B]."""
         settings = self.settings
-        extremes = widen(state.extremes, batch.outcome.reward, batch.outcome.terminated == 1)
-        state = state._replace(extremes=extremes)
+        state = state._replace(extremes=widen(state.extremes, batch.outcome, settings.gamma))
 
         def objective(parameters: Tensors) -> tuple[Array, tuple]:
             loss, *errors = self.losses(parameters, state, progress, batch, noise)

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from anypref.front.weights import sample_weights
-from anypref.learners.learner import Learner, LearnerState, hindsight_weights
+from anypref.learners.learner import TWIN, Learner, LearnerState, hindsight_weights
 from anypref.learners.targets import scalarise
 from anypref.networks.architecture import Tensors
 from anypref.networks.qnetwork import QNetwork
 from anypref.spaces import Array
-from anypref.spec import Transition
+from anypref.spec import Observation, Transition
 
 
 class QLearner(Learner):
@@ -25,6 +25,12 @@ class QLearner(Learner):
         count = hindsight_weights(self.network, self.settings)
         shape = (*updates, groups, count, self.network.objectives)
         return sample_weights(rng, *shape).astype(np.float32)
+
+    def draw_parameters(self, rng: np.random.Generator) -> Tensors:
+        parameters = super().draw_parameters(rng)
+        if self.settings.target.twin:
+            parameters |= {TWIN + name: x for name, x in super().draw_parameters(rng).items()}
+        return parameters
 
     def losses(
         self,
@@ -52,16 +58,30 @@ class QLearner(Learner):
     ) -> tuple[Array, Array, Array]:
         # A scalar network's one output is the utility, so its weight is 1.
         mix = weights if self.network.architecture.vector else jnp.ones((len(weights), 1))
-        q = self.network(parameters | state.constants, batch.observation, weights[None], jnp)
-        error = q[jnp.arange(len(q)), batch.action] - self.targets(state, batch, weights, mix)
-        loss = jax.vmap(self.row_loss(state, progress), (0, None))(error, mix)
+        target = self.targets(state, batch, weights, mix)
+        errors = [
+            q[jnp.arange(len(q)), batch.action] - target
+            for q in self._values(parameters | state.constants, batch.observation, weights)
+        ]
+        row_loss = jax.vmap(self.row_loss(state, progress), (0, None))
+        loss, error = sum(row_loss(error, mix) for error in errors), errors[0]
         return loss, jnp.abs(scalarise(error, mix)).mean(axis=1), jnp.abs(error[:, :, 0])
 
     def targets(self, state: LearnerState, batch: Transition, weights: Array, mix: Array) -> Array:
         """[B, V, K]."""
         after = batch.outcome.observation
-        judge = chooser = self.network(state.target | state.constants, after, weights[None], jnp)
+        judges = self._values(state.target | state.constants, after, weights)
+        chooser = judges[0]
         if self.settings.target.double:
             chooser = self.network(state.tensors, after, weights[None], jnp)
-        value = jax.vmap(self.next_value, (0, 0, None, 0))(chooser, judge, mix, after.mask)
+        next_value = jax.vmap(self.next_value, (0, 0, None, 0))
+        value, *others = (next_value(chooser, judge, mix, after.mask) for judge in judges)
+        for other in others:
+            value = jnp.where(scalarise(other - value, mix)[:, None] < 0, other, value)
         return self.backup(state, batch.outcome, value, weights)
+
+    def _values(self, tensors: Tensors, observation: Observation, weights: Array) -> list[Array]:
+        """[B, A, V, K] from the network, and then from its twin if it has one."""
+        twin = {name.removeprefix(TWIN): x for name, x in tensors.items() if TWIN in name}
+        networks = [tensors, tensors | twin] if twin else [tensors]
+        return [self.network(each, observation, weights[None], jnp) for each in networks]

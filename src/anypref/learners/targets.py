@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from anypref.spaces import Array
+from anypref.spec import Outcome
 
 
 @jax.custom_vjp
@@ -24,9 +25,14 @@ scalarise.defvjp(
 )
 
 
-def widen(extremes: Array, reward: Array, terminated: Array) -> Array:
-    """The lowest and highest reward seen [2, 2, M], of steps that go on and of steps that end."""
-    kinds = jnp.stack([~terminated, terminated])[:, :, None] * reward
+def widen(extremes: Array, outcome: Outcome, gamma: float) -> Array:
+    """The lowest and highest reward seen [2, 2, M], of steps that go on and of steps that end.
+
+    A step that ends by a share counts as ending, with what its repeats would add up to.
+    """
+    going = 1.0 - outcome.terminated[:, None]
+    total = outcome.reward / jnp.maximum(1 - gamma * going, 1e-6)
+    kinds = jnp.stack([(going == 1) * outcome.reward, (going < 1) * total])
     return jnp.stack(
         [jnp.minimum(extremes[0], kinds.min(1)), jnp.maximum(extremes[1], kinds.max(1))]
     )

@@ -180,8 +180,12 @@ class Core:
 
         start = carry.replay.added % carry.replay.capacity
         guides = zip(self.guides, carry.guides, carry.acting.guides, strict=True)
+        learner = carry.learner
+        for guide in self.guides:  # its rewards widened the bounds on values, so find them anew
+            faded = (progress(carry.counts, orders.budget) < guide.fade) & (guide.fade <= done)
+            learner = learner._replace(extremes=jnp.where(faded, 0, learner.extremes))
         state = (
-            carry.learner,
+            learner,
             ring.add(carry.replay, played),
             self.exploration.remember(carry.novelty, carry.learner.constants, played, new=True),
             tuple(guide.store(known, state, played, start) for guide, known, state in guides),

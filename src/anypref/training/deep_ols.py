@@ -59,21 +59,24 @@ class DeepOlsRun(Run):
     def restore(self, tensors: Tensors, record: dict[str, Any]) -> None:
         super().restore(tensors, record)
         self.weights, self.budget = np.array(record["weights"]), Counts(*record["budget"])
-        names = [*self.carry.learner.parameters, "scales"]
+        names = [*self.network.parameter_shapes(), "scales"]
         self.trained = [
             {name: tensors[f"trained/{index}/{name}"] for name in names}
             for index in range(len(self.notes.iterations))
         ]
 
     def starting_parameters(self, weights: np.ndarray) -> Tensors:
-        """New parameters, or the nearest visited weight's, with or without its last layer."""
-        fresh = self.network.draw_parameters(self.rng)
+        """New parameters, or the nearest visited weight's, with or without its last layer.
+
+        A twin is always new.
+        """
+        fresh = self.core.learner.draw_parameters(self.rng)
         if self.reuse == "none":
             return fresh
         visited = rescale(np.array([row["weights"] for row in self.notes.iterations]), self.scales)
         distance = np.linalg.norm(visited - rescale(weights, self.scales), axis=1)
         nearest = np.flatnonzero(distance <= distance.min() + 1e-12)[-1]  # a retry's, if any
-        parameters = self._parameters_of(int(nearest))
+        parameters = fresh | self._parameters_of(int(nearest))
         if self.reuse == "partial":
             parameters |= {name: fresh[name] for name in fresh if name.startswith("output.")}
         return parameters
@@ -89,7 +92,7 @@ class DeepOlsRun(Run):
         if running(self.counts, self.budget):
             return
         model = self.learner_model()
-        names = [*self.carry.learner.parameters, "scales"]
+        names = [*self.network.parameter_shapes(), "scales"]
         self.trained.append({name: model.tensors[name] for name in names})
         returns = self._measure(model)
         row = {"steps": self.ledger.counts.steps, "weights": self.weights.tolist()}

@@ -21,7 +21,8 @@ def require_memory(
     network: Network, settings: Settings, capacity: int, seeds: int, device: Any
 ) -> None:
     shapes = network.parameter_shapes()
-    rows = settings.update.batch * max(1, hindsight_weights(network, settings))
+    copies = 2 if settings.target.twin else 1
+    rows = copies * settings.update.batch * max(1, hindsight_weights(network, settings))
     units = sum(shape[-1] for name, shape in shapes.items() if name.endswith(".bias"))
     pixels = sum(math.prod(field.image_shape) for field in network.spec.observations.image_fields)
     inputs = settings.update.batch * (network.encoder.size + 4 * pixels)
@@ -33,7 +34,7 @@ def require_memory(
         ),
         # Parameters, target, gradient and Adam's two moments, in float32.
         "the network": (
-            20 * sum(map(math.prod, shapes.values())),
+            20 * copies * sum(map(math.prod, shapes.values())),
             "network.hidden or network.heads",
         ),
         "an update": (24 * (rows * units + inputs), "update.batch or update.weights"),

@@ -52,7 +52,7 @@ class Run:
         self.notes = Notes()
         self.ledger = Ledger.new(self.settings.gamma, self.core.copies, self.network.objectives)
         self.budget = setup.budget
-        parameters = self.network.draw_parameters(self.rng)
+        parameters = self.core.learner.draw_parameters(self.rng)
         learner = self.core.learner.init(parameters, self.network.initial_constants())
         world = setup.driver.start(self.rng)
         self.carry = self.core.new_carry(learner, setup.empty_replay(), world, seed)

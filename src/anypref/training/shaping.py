@@ -18,7 +18,7 @@ from anypref.spaces import Array
 from anypref.spec import Outcome, Spec
 from anypref.training.guide import Drawn, Guide
 
-RELIANCE = 0.2
+RELIANCE = 0.3  # the share of the next value that is the potential's, at the start
 
 
 class Shaping(Guide):
@@ -37,8 +37,9 @@ class Shaping(Guide):
         self, knowledge: Any, constants: Tensors, drawn: Drawn, strength: Array
     ) -> tuple[Any, Outcome]:
         before, _, (after, reward, terminated, truncated) = drawn.batch
-        reliance = RELIANCE * strength**3  # the share of the next value that is the potential's
-        onward = jnp.where(terminated[:, None], 0, self.gamma * self.potential(after.vector))
-        reward += (reliance + (1 - reliance) * strength) * onward
-        reward -= strength * self.potential(before.vector)
-        return knowledge, Outcome(after, reward, jnp.maximum(terminated, reliance), truncated)
+        reliance, shaping = RELIANCE * jnp.sqrt(strength), jnp.minimum(1, 2 * strength)
+        going = 1.0 - terminated[:, None]
+        onward = jnp.where(going > 0, going * self.gamma * self.potential(after.vector), 0)
+        reward += (reliance + (1 - reliance) * shaping) * onward
+        reward -= shaping * self.potential(before.vector)
+        return knowledge, Outcome(after, reward, 1 - going[:, 0] * (1 - reliance), truncated)
