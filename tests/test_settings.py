@@ -3,6 +3,7 @@ import tomllib
 import pytest
 
 from anypref import AnyprefError
+from anypref.api.learn import prepare
 from anypref.config.algorithms import ALGORITHMS
 from anypref.config.resolve import read_assignments, read_file, resolve
 from anypref.config.toml import to_toml
@@ -85,3 +86,15 @@ def test_a_file_saved_on_windows_reads_and_a_broken_one_gives_its_line(tmp_path)
     path.write_text("gamma = 0.5\nsteps = \n")
     with pytest.raises(AnyprefError, match=r"settings\.toml.*line 2"):
         read_file(path)
+
+
+def test_defaults_follow_the_time_limit_and_the_potential():
+    def settled(source, **given):
+        settings = prepare(source, [given])[1]
+        return settings.target.twin, settings.exploration.curiosity
+
+    assert settled("deep-sea-treasure") == (False, 0.5)
+    assert settled("deep-sea-treasure", max_episode_steps=101) == (True, 0.5)
+    assert settled("lunar-lander") == (True, 0)
+    assert settled("lunar-lander", shaping=0, target={"twin": False}) == (False, 0.5)
+    assert settled("lunar-lander", algorithm="envelope") == (False, 0.5)

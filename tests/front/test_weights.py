@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 
 from anypref import AnyprefError, Front
-from anypref.front.weights import read_weights, rescale, sample_weights, spread_weights, unscale
+from anypref.front.weights import (
+    read_weights,
+    rescale,
+    sample_weights,
+    spread_weights,
+    training_weights,
+    unscale,
+)
 
 NAMES = ("treasure", "time")
 
@@ -81,3 +88,10 @@ def test_a_front_reads_by_name_and_by_row():
     assert "exact" in repr(front)
     with pytest.raises(AnyprefError, match="Did you mean 'time'"):
         front["tme"]
+
+
+def test_training_weights_reach_the_corners_that_plain_ones_miss():
+    plain, pushed = (training_weights(np.random.default_rng(0), (4000, 3), s) for s in (0, 0.5))
+    np.testing.assert_allclose(pushed.sum(axis=1), 1, rtol=1e-5)
+    assert (plain.max(axis=1) > 0.9).mean() < 0.03 < 0.15 < (pushed.max(axis=1) > 0.9).mean()
+    assert np.isclose(plain, pushed).all(axis=1).mean() == pytest.approx(0.5, abs=0.03)

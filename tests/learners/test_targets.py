@@ -64,5 +64,7 @@ def test_the_written_gradient_of_scalarise_is_the_true_one():
 
 def test_bounds_count_a_last_reward_once_and_the_others_forever():
     reward, terminated = jnp.array([[0.0, -1.0], [20.0, -1.0]]), jnp.array([False, True])
-    low, high = value_bounds(widen(jnp.zeros((2, 2, 2)), Outcome(None, reward, terminated, None), 0.9), 0.9)
+    low, high = value_bounds(
+        widen(jnp.zeros((2, 2, 2)), Outcome(None, reward, terminated, None), 0.9), 0.9
+    )
     np.testing.assert_allclose([low, high], [[0, -10], [20, 0]], rtol=1e-6)

@@ -117,7 +117,6 @@ _ANCHORED_TRAITS: dict[str, Layer] = {
     },
     # A potential shows the way, and random actions would keep the agent from its end.
     "shaped": {
-        "network.heads": 16,
         "network.octaves": 0,
         "update.rate": 3e-3,
         "exploration.curiosity": 0.0,

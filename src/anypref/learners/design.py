@@ -21,7 +21,9 @@ def design(spec: Spec, settings: Settings) -> Architecture:
     conditioned = algorithm.weights == "hindsight"
     heads = 1
     if algorithm.weights == "anchors" and objectives > 1:
-        affordable = OUTPUTS // (spec.actions.size * objectives * (4 if settings.target.twin else 1))
+        affordable = OUTPUTS // (
+            spec.actions.size * objectives * (4 if settings.target.twin else 1)
+        )
         heads = network.heads or max(min(HEADS, affordable), 16, 2 * objectives)
     if spec.actions.continuous and not network.hidden:
         raise AnyprefError("An actor and its critics need at least one layer in network.hidden.")
