@@ -177,7 +177,7 @@ def test_the_time_limit_is_the_same_for_every_frame_skip():
     assert Held(state_at(y=20, age=1997)).steps.truncated[0, :3].tolist() == [False, False, True]
 
 
-def test_the_potential_favours_the_high_pad_only_for_height():
+def test_the_potential_favours_each_objectives_own_pad():
     resting = [(x, y + 0.6, 0, 0, 0, 0) for x, y in zip(PAD_X, PAD_Y, strict=True)]
     starting = [(15, 20, vx, 0, 0, 0) for vx in (-1, 1)] + [(x, 20, 0, 0, 0, 0) for x in (14, 16)]
     closing = [(15, 7, 0, vy, angle, 0) for vy, angle in ((-1.5, 0), (-7, 0), (-1.5, 1))]
@@ -185,7 +185,8 @@ def test_the_potential_favours_the_high_pad_only_for_height():
     observations = np.column_stack([motion, *[np.arange(len(motion)) < 3] * 2])
     values = np.array(jax.jit(jax.vmap(ENV.potential))(observations))
     resting, starting, closing = np.split(values, [3, 7])
-    np.testing.assert_allclose(resting[:, :2], [(0, 100)] * 3, atol=0.01)
+    np.testing.assert_allclose(resting[:, 1], 100, atol=0.01)
+    assert resting[1, 0] == pytest.approx(0, abs=0.01) and resting[::2, 0].max() < -20
     assert resting[0, 2] == pytest.approx(100, abs=0.01) and resting[1:, 2].max() < 50
     assert (starting[::2, 2] > starting[1::2, 2] + 1).all()
     assert (closing[0, :2] > closing[1:, :2] + 10).all()

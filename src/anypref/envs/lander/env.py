@@ -89,8 +89,8 @@ class LunarLander:
     def potential(self, obs: Array) -> Array:
         """A guess at each objective's value, for reward shaping. No reward includes it."""
         chances = landing_chances(obs[:6] / SCALE + ORIGIN, obs[6:])
-        # Any pad will do for fuel and speed. For height, only the highest.
-        chance = jnp.stack([chances.max(), chances.max(), chances[0]])
+        # The centre pad is the cheapest and the left one the highest. Any will do for speed.
+        chance = jnp.stack([chances[1], chances.max(), chances[0]])
         return chance * PRIZES[0] + (1 - chance) * CRASH
 
     def draw(self, state: State) -> np.ndarray:
