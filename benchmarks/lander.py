@@ -43,16 +43,14 @@ def draw(flights):
 
 
 def main():
-    arguments = parser(__doc__, seeds=1)
+    arguments = parser(__doc__, seeds=3)
     arguments.add_argument("--modes", nargs="+", default=["continuous", "discrete"])
-    arguments.add_argument("--steps", type=int, default=300_000)
     options = arguments.parse_args()
     for mode in options.modes:
         env_args = {"continuous": mode == "continuous"}
         env, results = LunarLander(**env_args), []
         for seed in options.seeds:
-            name, settings = f"lander-{mode}", {"env_args": env_args, "steps": options.steps}
-            folder, metrics = learned(name, "lunar-lander", seed, **settings)
+            folder, metrics = learned(f"lander-{mode}", "lunar-lander", seed, env_args=env_args)
             agent = anypref.load(folder)
             flights = {name: fly(env, agent, {name: 1}) for name in agent.objectives}
             results.append((metrics["wall_seconds"], flights))

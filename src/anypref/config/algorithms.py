@@ -196,6 +196,7 @@ ALGORITHMS: dict[str, Algorithm] = {
         vector=True,
         defaults=None,
         continuous=_ACTOR,
+        traits={"shaped": {"exploration.corners": 0.5}},
     ),
     "dol": _deep_ols("Deep OLS Learning: a new network for each corner weight", "none"),
     "dol-fr": _deep_ols("Deep OLS that starts from the nearest weight's network", "full"),
