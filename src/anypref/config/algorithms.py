@@ -117,10 +117,13 @@ _ANCHORED_TRAITS: dict[str, Layer] = {
     },
     # A potential shows the way, and random actions would keep the agent from its end.
     "shaped": {
+        "network.heads": 32,
         "network.octaves": 0,
-        "update.rate": 3e-3,
+        "update.batch": 128,
+        "update.rate": 2e-3,
+        "exploration.repeat": 10,
         "exploration.curiosity": 0.0,
-        "exploration.corners": 0.3,
+        "exploration.corners": 0.6,
         "exploration.end": 0.05,
         "exploration.share": 0.2,
     },
