@@ -15,7 +15,7 @@ from anypref.envs.dialogue.env import SUCCESS, RestaurantDialogue
 from anypref.envs.dialogue.trials import Trials
 from anypref.front.intervals import bootstrap_interval
 from anypref.front.weights import sample_weights
-from anypref.training.setup import use_compilation_cache
+from anypref.training.runtime import use_compilation_cache
 
 TRAINING, TESTS, WINDOW = 3000, 5000, 500
 IDEAL = np.array([-2, SUCCESS])  # every dialogue won in two turns, as the thesis has it

@@ -33,13 +33,6 @@ class _Saved(Record):
     policies: tuple[_Part, ...]
 
 
-def margins(policies: Policies, tail: float = 0.025) -> np.ndarray:
-    """Half the width [N, M] of Student's interval that leaves `tail` on each side."""
-    from scipy.special import stdtrit
-
-    return policies.stderr * stdtrit(np.maximum(policies.episodes - 1, 1), 1 - tail)[:, None]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Choice:
     """Give it to `act`, `predict` or `anypref run` in place of weights."""
@@ -69,7 +62,7 @@ class Choice:
     def intervals(self) -> dict[str, tuple[float, float]]:
         """95% intervals for those expectations. Single episodes vary more."""
         # A plain sum, because a mixture's policies may have been measured on the same seeds.
-        widths = (self.shares @ margins(self.policies)).tolist()
+        widths = (self.shares @ self.policies.margins()).tolist()
         pairs = zip(self.returns.items(), widths, strict=True)
         return {name: (mean - width, mean + width) for (name, mean), width in pairs}
 

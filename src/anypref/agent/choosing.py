@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from anypref.agent.choice import Choice, margins
+from anypref.agent.choice import Choice
 from anypref.agent.model import Policy
 from anypref.agent.selection import Policies
 from anypref.front.dominance import widest_lead
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 def choose_from_table(agent: "Agent", goal: Goal, note: str) -> Choice:
     """With no fresh episodes to be had, a policy's whole interval must meet the bounds."""
     table = agent.measured.policies
-    shares = goal.solve(table.returns, margins(table))
+    shares = goal.solve(table.returns, table.margins())
     if shares is None:
-        raise goal.refusal(table.returns, margins(table), agent.measured.label)
+        raise goal.refusal(table.returns, table.margins(), agent.measured.label)
     return make_choice(agent, table, shares, goal.to_dict(), note)
 
 

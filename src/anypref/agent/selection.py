@@ -62,6 +62,12 @@ class Policies:
     def policy(self, row: int) -> Policy:
         return Policy(self.weights[row], bool(self.envelope[row]))
 
+    def margins(self, tail: float = 0.025) -> np.ndarray:
+        """Half the width [N, M] of Student's interval that leaves `tail` on each side."""
+        from scipy.special import stdtrit
+
+        return self.stderr * stdtrit(np.maximum(self.episodes - 1, 1), 1 - tail)[:, None]
+
     def best(self, weights: np.ndarray) -> np.ndarray:
         """The row with the highest utility for each of the user's weights [..., M]."""
         return (weights @ self.returns.T).argmax(axis=-1)

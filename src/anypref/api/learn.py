@@ -23,7 +23,8 @@ from anypref.training.events import Event
 from anypref.training.loop import train
 from anypref.training.online import OnlineSetup
 from anypref.training.progress import progress_bars
-from anypref.training.setup import Setup, use_compilation_cache
+from anypref.training.runtime import use_compilation_cache
+from anypref.training.setup import Setup
 from anypref.training.signals import Signals
 from anypref.training.tensorboard import tensorboard_logs
 

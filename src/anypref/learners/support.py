@@ -27,7 +27,7 @@ class SupportLearner:
         self.network, self.statistics = network, statistics
         self.batch = 32 if network.spec.observations.image_fields else BATCH
         self._stage = jax.jit(self._train)
-        self.score_returns = jax.jit(self._loss)
+        self._score = jax.jit(self._loss)
         self._optimiser = optax.scale_by_adam()
 
     def fit(self, draw: Draw, stages: int, held_out: tuple | None = None) -> tuple[Tensors, int]:
@@ -37,7 +37,7 @@ class SupportLearner:
         for stage in range(stages):
             rate = 3e-3 * (1 - stage / stages)
             state = self._stage(state, draw((STAGE, self.batch)), rate)
-            losses.append(float(self.score_returns(state[0], held_out)) if held_out else -stage)
+            losses.append(float(self._score(state[0], held_out)) if held_out else -stage)
         return jax.tree.map(np.array, state[0]), int(np.argmin(losses)) + 1
 
     def _loss(self, parameters: Tensors, batch: tuple) -> Array:

@@ -25,7 +25,7 @@ def run_page(run: RunData, sea: Sea | None = None) -> str:
         "label": metrics["front"]["label"],
         "returns": policies.returns,  # every digit, so that the page selects as the agent does
         "ranges": spread,
-        "intervals": brief(_intervals(run)),
+        "intervals": brief(policies.margins()),
         "episodes": policies.episodes,
         "exact": None if exact is None else brief(exact),
         "predicted": brief(arrays["predicted"][:CLOUD]) if "predicted" in arrays else None,
@@ -61,15 +61,6 @@ def _command(run: RunData) -> list[str]:
     after = " --selection measured" * (run.metrics["selection"] != "measured")
     after += " --env SOURCE" * _needs_env(run)
     return [f"anypref run {shlex.quote(str(Path(run.path).absolute()))} --weights ", after]
-
-
-def _intervals(run: RunData) -> np.ndarray:
-    """Half the width of each return's 95% interval."""
-    if not run.policies.stderr.any():
-        return run.policies.stderr
-    from scipy.special import stdtrit
-
-    return run.policies.stderr * stdtrit(np.maximum(run.policies.episodes - 1, 1), 0.975)[:, None]
 
 
 def _map(returns: np.ndarray, exact: np.ndarray | None) -> list[Any]:

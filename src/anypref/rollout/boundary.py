@@ -4,7 +4,6 @@ from dataclasses import fields
 
 import numpy as np
 
-from anypref.agent.choice import margins
 from anypref.agent.selection import Policies
 from anypref.front.dominance import non_dominated
 from anypref.front.goal import Goal
@@ -57,7 +56,7 @@ def search(
 
 
 def _doubt(table: Policies) -> np.ndarray:
-    return margins(table, RISK / ATTEMPTS)
+    return table.margins(RISK / ATTEMPTS)
 
 
 def _explore(

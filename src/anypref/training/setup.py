@@ -1,13 +1,10 @@
 """All that a run's seeds share: the network, the compiled code, the budget and the data source."""
 
-import contextlib
 import math
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
-import platformdirs
 
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies
@@ -25,6 +22,7 @@ from anypref.training.core import UNLIMITED, Core, Counts
 from anypref.training.driver import Driver
 from anypref.training.evidence import Verdict
 from anypref.training.results import Learned
+from anypref.training.runtime import dispatch_inline, find_device
 
 
 class Survey(NamedTuple):
@@ -45,8 +43,8 @@ class Setup(ABC):
 
     def __init__(self, spec: Spec, settings: Settings, default_steps: int) -> None:
         self.settings = settings
-        _dispatch_inline()
-        self.device = _find_device(settings.device)
+        dispatch_inline()
+        self.device = find_device(settings.device)
         if settings.weights is not None:
             read_weights(settings.weights, spec.objectives)
         lists = {"scales": settings.scales, "evaluation.reference": settings.evaluation.reference}
@@ -96,30 +94,3 @@ class Setup(ABC):
             return total, Counts(default // 4, UNLIMITED)
         shares = max(1, min(ols.iterations, max(ols.iterations // 3, 2 * self.network.objectives)))
         return total, Counts(*(n if n == UNLIMITED else math.ceil(n / shares) for n in total))
-
-
-def _find_device(kind: str) -> Any:
-    try:
-        return jax.devices(None if kind == "auto" else kind)[0]
-    except RuntimeError:
-        raise AnyprefError(
-            'JAX finds no GPU. With an NVIDIA card, run: pip install "jax[cuda13]". Or train with '
-            "--device cpu."
-        ) from None
-
-
-def _dispatch_inline() -> None:
-    """Handing each small call to another thread costs a fifth of the host loop's time.
-
-    It takes effect only if JAX has not computed anything yet.
-    """
-    jax.config.update("jax_cpu_enable_async_dispatch", False)
-
-
-def use_compilation_cache() -> None:
-    """Keep compiled programs between runs, unless the user has set up a cache for JAX already."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        with contextlib.suppress(OSError):  # a read-only home only costs time
-            folder = platformdirs.user_cache_path("anypref", ensure_exists=True)
-            jax.config.update("jax_compilation_cache_dir", str(folder / "jax"))
-            jax.config.update("jax_compilation_cache_max_size", 2**30)
