@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -29,7 +30,7 @@ def empty(capacity: int, batch: int) -> Priorities:
 def write(priorities: Priorities, rows: Array, values: Array) -> Priorities:
     levels = []
     for level in reversed(priorities.levels):
-        rows, place = jnp.divmod(rows, level.shape[1])
+        rows, place = jax.lax.div(rows, level.shape[1]), jax.lax.rem(rows, level.shape[1])
         levels.append(level.at[rows, place].set(values))
         values = levels[-1][rows].sum(axis=1)
     return priorities._replace(levels=tuple(reversed(levels)))

@@ -34,3 +34,4 @@ def use_compilation_cache() -> None:
             folder = platformdirs.user_cache_path("anypref", ensure_exists=True)
             jax.config.update("jax_compilation_cache_dir", str(folder / "jax"))
             jax.config.update("jax_compilation_cache_max_size", 2**30)
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
