@@ -1,6 +1,6 @@
 """`actor-critic` beside morl-baselines' CAPQL, at equal steps and on the same test episodes.
 
-The peer takes about a quarter of an hour for each task and seed. Finished runs are reused.
+The peer takes 15 to 30 minutes for each task and seed. Finished runs are reused.
 """
 
 import mo_gymnasium

@@ -1,8 +1,8 @@
 """Train morl-baselines' Envelope or GPI-LS on one task. Runs in the peer's own environment.
 
 Usage: peer_tasks.py PEER TASK STEPS GAMMA SEED SECONDS WEIGHTS.npy. Training ends after STEPS or
-SECONDS, and the schedules follow whichever is nearer. The last line of output is JSON.
-The other settings are those of the peer's minecart examples.
+SECONDS from the first one, and the schedules follow whichever is nearer. The other settings are
+those of the peer's minecart examples. The last line of output is JSON.
 """
 
 import contextlib
@@ -11,15 +11,13 @@ import random
 import sys
 import time
 
-START = time.perf_counter()
+import gymnasium as gym
+import mo_gymnasium
+import numpy as np
+import torch
+from episodes import discounted_returns
 
-import gymnasium as gym  # noqa: E402
-import mo_gymnasium  # noqa: E402
-import numpy as np  # noqa: E402
-import torch  # noqa: E402
-from episodes import discounted_returns  # noqa: E402
-
-ITERATIONS = 15  # of GPI-LS
+ITERATIONS = 10  # of GPI-LS
 
 
 class SpentError(Exception):
@@ -34,7 +32,9 @@ class Budget(gym.Wrapper):
         self.steps, self.seconds, self.taken, self.until, self.agent = steps, seconds, 0, 1, None
 
     def step(self, action):
-        share = max(self.taken / self.steps, (time.perf_counter() - START) / self.seconds)
+        if not self.taken:
+            self.start = time.perf_counter()
+        share = max(self.taken / self.steps, (time.perf_counter() - self.start) / self.seconds)
         if share >= self.until:
             raise SpentError
         self.taken += 1
@@ -113,7 +113,7 @@ def main(peer, task, steps, gamma, seed, seconds, weights_file):
     env.reset(seed=seed)
     env.action_space.seed(seed)
     agent = {"envelope": envelope, "gpi-ls": gpi_ls}[peer](env, task, gamma, seed)
-    result = {"seconds": time.perf_counter() - START, "steps": env.taken}
+    result = {"seconds": time.perf_counter() - env.start, "steps": env.taken}
     weights = np.load(weights_file)
     returns = discounted_returns(make(task), lambda *x: int(agent.eval(*x)), weights, gamma)
     print(json.dumps(result | {"returns": returns.tolist()}))

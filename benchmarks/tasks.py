@@ -35,7 +35,7 @@ def main():
     arguments = parser(__doc__, seeds=3)
     arguments.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     arguments.add_argument("--learners", nargs="+", choices=learners, default=learners)
-    arguments.add_argument("--minutes", type=int, default=20)
+    arguments.add_argument("--minutes", type=int, default=10)
     options = arguments.parse_args()
     for task in options.tasks:
         steps, gamma, reference, episodes = TASKS[task]
