@@ -62,23 +62,20 @@ def test_a_collected_log_gives_a_predicted_front_that_an_environment_then_measur
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("algorithm", "above", "error"), [("anchored", 0.03, 0.08), ("dol-pr", 0.1, 0.2)]
-)
-def test_a_narrow_log_yields_no_fantasy(algorithm, above, error, tmp_path):
-    """A Deep OLS network fits the objectives that it gives no weight only roughly."""
+@pytest.mark.parametrize("algorithm", ["anchored", "dol-pr"])
+def test_a_narrow_log_yields_no_fantasy(algorithm, tmp_path):
     settings = SMALL | {"ols.steps": 700, "ols.iterations": 5}
     log = narrow_log(tmp_path / "log.csv")
     steps = 1500 if algorithm == "anchored" else 3500
     agent = anypref.learn(log, algorithm=algorithm, steps=steps, out=tmp_path / "run", set=settings)
     supported = all_returns(NoRushing(), 4)
     spread = ranges(supported)
-    assert (agent.front.returns <= supported.max(axis=0) + above * spread).all()
+    assert (agent.front.returns <= supported.max(axis=0) + 0.03 * spread).all()
     for weights in [*np.eye(3), 1 / spread]:
         actions = [agent.act([shift, 0], weights) for shift in range(4)]
         assert 2 not in actions[:3] and actions[3] != 0
         achieved = rollout(Workshop(), lambda obs, _, w=weights: agent.act(obs, w))
-        assert (np.abs(agent.predict([0, 0], weights) - achieved) < error * spread).all()
+        assert (np.abs(agent.predict([0, 0], weights) - achieved) < 0.08 * spread).all()
     assert agent.act([0, 0], [1, 0, 0], mask=[0, 0, 1]) == 2  # the mask has the last word
     coverage = json.loads((agent.path / "metrics.json").read_text())["log"]
     assert coverage["supported_share"] == pytest.approx(2 / 3)

@@ -59,7 +59,10 @@ class Learner(ABC):
     def __init__(self, network: Network, settings: Settings) -> None:
         self.network = network
         self.settings = settings
-        self.optimiser = optax.chain(optax.stateless(self._clip), optax.scale_by_adam())
+        clip = settings.update.clip
+        self.optimiser = optax.chain(
+            optax.clip_by_global_norm(clip) if clip else optax.identity(), optax.scale_by_adam()
+        )
         envelope = partial(envelope_value, margin=settings.target.margin)
         self.next_value = envelope if settings.target.envelope else own_value
 
@@ -92,12 +95,6 @@ class Learner(ABC):
             deterministic=np.False_,
             error=np.zeros(self.network.value_size, np.float32),
         )
-
-    def _clip(self, gradient: Any, _: Any) -> Any:
-        """As one product, which fuses into Adam's step. optax's division takes its own pass."""
-        if not (clip := self.settings.update.clip):
-            return gradient
-        return optax.tree.scale(clip / jnp.maximum(optax.tree.norm(gradient), clip), gradient)
 
     def aim(self, tensors: Tensors, weights: Array) -> Array:
         """Weights [B, M] as [B, 1, M], each moved to its anchor if there are any."""
