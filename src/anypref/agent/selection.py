@@ -64,6 +64,8 @@ class Policies:
 
     def margins(self, tail: float = 0.025) -> np.ndarray:
         """Half the width [N, M] of Student's interval that leaves `tail` on each side."""
+        if not self.stderr.any():  # spares a deterministic run's report the import
+            return np.zeros_like(self.stderr)
         from scipy.special import stdtrit
 
         return self.stderr * stdtrit(np.maximum(self.episodes - 1, 1), 1 - tail)[:, None]
