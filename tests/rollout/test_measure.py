@@ -24,6 +24,20 @@ class Menu(Gamble):
         return list(self.MEANS)
 
 
+class Buffet(Gamble):
+    """Twelve dishes on an arc. No seed repeats an episode, so policies can share none."""
+
+    observation_space = type(Gamble.observation_space)(1000)
+    action_space = type(Gamble.action_space)(12)
+    MEANS = np.array([[np.sin(x), np.cos(x)] for x in np.linspace(0, np.pi / 2, 12)])
+
+    def reset(self, *, seed=None, options=None):
+        return np.random.randint(1000), {}
+
+    def step(self, action):
+        return 0, self.MEANS[action] + np.random.normal(0, 0.005, 2), True, False, {}
+
+
 def measured(env, values, tmp_path, **settings):
     """Measure a model that believes each action to be worth `values`."""
     task, settings = prepare(env, [{"network.heads": 4}, settings])
@@ -59,6 +73,14 @@ def test_a_stochastic_front_has_errors_that_cover_the_truth(tmp_path):
     assert metrics["evaluation"]["episodes_per_weight"] == 200  # a hundredth of the budget
     assert front.stderr[:2].sum() == 0 and 0 < front.stderr[2, 0] < 0.1
     assert (np.abs(front.returns - Gamble.MEANS) <= 3 * front.stderr + 1e-9).all()
+
+
+def test_a_tight_budget_goes_to_more_weights_before_more_episodes(tmp_path):
+    agent, metrics = measured(Buffet, Buffet.MEANS, tmp_path, **{"evaluation.steps": 8000})
+    assert metrics["evaluation"]["episodes_per_weight"] < 20
+    assert metrics["evaluation"]["steps"] < 1.2 * 8000
+    gaps = np.abs(agent.front.returns[:, None] - Buffet.MEANS).max(axis=2)
+    assert gaps.min(axis=0).max() < 0.01
 
 
 def test_the_true_front_changes_the_metrics_and_not_the_agent(tmp_path):

@@ -17,6 +17,8 @@ from anypref.rollout.trials import Trials, draw_seeds, thinned
 PROBES = 1024  # in a round
 ROUNDS = 4
 PILOT_EPISODES = 32
+FEWEST_TRIALS = 500  # that the budget should pay for, unless each then gets under FEW_EPISODES
+FEW_EPISODES = 16
 VALIDATION_WEIGHTS = 1024
 # Shares of the step budget.
 PILOT, PROBING, CONFIRMING, VALIDATING, SCORING = 0.05, 0.4, 0.15, 0.15, 0.25
@@ -33,18 +35,21 @@ def measure(
 ) -> Measurement:
     """`budget` is in steps, and `episodes` is the most that one probe gets.
 
-    Unless the task is known to be `stochastic`, a pilot decides whether one episode is enough.
+    A pilot shows what a probe costs and, unless the task is known to be `stochastic`, whether one
+    episode is enough.
     """
     objectives = trials.model.network.objectives
     pilot = np.concatenate([np.eye(objectives), np.full((1, objectives), 1 / objectives)])
     trials.run(pilot, False, draw_seeds(rng, 1))
     episodes = int(np.clip(budget / trials.length / 100, min(4, episodes), episodes))
-    if not stochastic:
-        more = spread_weights(32, objectives)[objectives:]
-        pilot = np.concatenate([pilot, rng.permutation(more)])
-        seeds = draw_seeds(rng, min(episodes, PILOT_EPISODES))
-        tried = trials.within(PILOT * budget, pilot, False, seeds, least=objectives + 1)
-        stochastic = bool(tried.stderr.any())
+    pilot = np.concatenate([pilot, rng.permutation(spread_weights(32, objectives)[objectives:])])
+    seeds = draw_seeds(rng, min(episodes, PILOT_EPISODES // (4 if stochastic else 1)))
+    before = trials.simulator.steps
+    tried = trials.within(PILOT * budget, pilot, False, seeds, least=objectives + 1)
+    stochastic = stochastic or bool(tried.stderr.any())
+    # Where policies share few steps, many episodes each would leave most anchors untried.
+    cost = (trials.simulator.steps - before) / tried.episodes.sum()
+    episodes = int(min(episodes, max(FEW_EPISODES, budget / cost / FEWEST_TRIALS)))
     policies = _find(trials, budget, episodes if stochastic else 1, rng)
     if not stochastic and policies.stderr.any():
         stochastic = True  # chance shows only on routes that the pilot didn't take

@@ -23,6 +23,7 @@ class Trials:
         self.model = model
         self.simulator = simulator
         self.length = 1.0  # the mean episode length in the latest trial
+        self._played = np.zeros(2)  # the steps and episodes of all trials
 
     def run(self, weights: np.ndarray, envelope: bool, seeds: Sequence[int]) -> Policies:
         """The policies for scaled `weights` [N, M] under one direct rule."""
@@ -32,6 +33,7 @@ class Trials:
             seeds,
         )
         self.length = float(lengths.mean())
+        self._played += lengths.sum(), lengths.size
         # Taken from the first episode, so that identical episodes give an error of exactly 0.
         deviations = returns - returns[:, :1]
         return Policies(
@@ -72,7 +74,9 @@ class Trials:
         """
         end = self.simulator.steps + budget
         parts: list[Policies] = []
-        done, size = 0, max(least, int(budget / (len(seeds) * self.length) / 2))
+        # The latest trial may have held good policies alone, and others can take far longer.
+        length = max(self.length, self._played[0] / max(self._played[1], 1))
+        done, size = 0, max(least, int(budget / (len(seeds) * length) / 2))
         while done < len(weights) and size > 0:
             before = self.simulator.steps
             parts.append(self.run(weights[done : done + size], envelope, seeds))
