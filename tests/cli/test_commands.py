@@ -95,6 +95,8 @@ def test_config_shows_what_a_run_would_use(cli, tmp_path):
         (["learn", "fruit-tree", "--stepz", "5"], "--steps"),
         (["learn", "fruit-tree", "--steps", "many"], "many"),
         (["learn", "fruit-tree", "--gamma", "-1"], "[0, 1]"),
+        (["learn", "fruit-tree", "5000"], "one word too many"),
+        (["learn", "deep-sea-treasure", "--algorithm", "fixed", "--weights", "-1", "2"], "is -1"),
         (["learn", "fruit-tree", "--set", "updat.batch=3"], "update.batch"),
         (["learn", "fruit-tree", "--config", "missing.toml"], "missing.toml"),
         (["learn", "fruit-tre"], "'fruit-tree'"),

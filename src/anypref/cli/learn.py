@@ -6,12 +6,13 @@ from typing import Literal
 from anypref.cli import options
 from anypref.cli.output import keep_stdout_clean
 from anypref.cli.results import show
+from anypref.errors import AnyprefError
 
 
 def learn(
     source: str,
     /,
-    *,
+    *more: options.More,
     algorithm: options.Algorithm = None,
     preset: options.Preset = None,
     steps: int | None = None,
@@ -21,7 +22,7 @@ def learn(
     gamma: float | None = None,
     env_arg: options.EnvArgs = None,
     objectives: str | None = None,
-    weights: options.Weights = None,
+    weights: options.SignedWeights = None,
     column: list[str] | None = None,
     teacher: options.Teacher = None,
     copies: int | None = None,
@@ -52,6 +53,8 @@ def learn(
     from anypref.api.learn import learn
     from anypref.config.resolve import read_assignments
 
+    if more and not weights:
+        raise AnyprefError(f"learn takes one source, so {more[0]!r} is one word too many.")
     with keep_stdout_clean():
         agents = learn(
             source,
@@ -70,7 +73,7 @@ def learn(
             gamma=gamma,
             env_args=read_assignments(env_arg or (), "--env-arg"),
             objectives=objectives,
-            weights=options.weights_from(weights) if weights else None,
+            weights=options.weights_from([*weights, *more]) if weights else None,
             copies=copies,
             device=device,
             tensorboard=tensorboard or None,
