@@ -81,6 +81,8 @@ def test_a_tight_budget_goes_to_more_weights_before_more_episodes(tmp_path):
     assert metrics["evaluation"]["steps"] < 1.2 * 8000
     gaps = np.abs(agent.front.returns[:, None] - Buffet.MEANS).max(axis=2)
     assert gaps.min(axis=0).max() < 0.01
+    policies = agent.measured.policies
+    assert (policies.episodes[policies.best(np.array([[1, 0], [0.4, 0.6], [0, 1]]))] >= 80).all()
 
 
 def test_the_true_front_changes_the_metrics_and_not_the_agent(tmp_path):

@@ -41,19 +41,21 @@ def measure(
     objectives = trials.model.network.objectives
     pilot = np.concatenate([np.eye(objectives), np.full((1, objectives), 1 / objectives)])
     trials.run(pilot, False, draw_seeds(rng, 1))
-    episodes = int(np.clip(budget / trials.length / 100, min(4, episodes), episodes))
+    full = int(np.clip(budget / trials.length / 100, min(4, episodes), episodes))
     pilot = np.concatenate([pilot, rng.permutation(spread_weights(32, objectives)[objectives:])])
-    seeds = draw_seeds(rng, min(episodes, PILOT_EPISODES // (4 if stochastic else 1)))
+    seeds = draw_seeds(rng, min(full, PILOT_EPISODES // (4 if stochastic else 1)))
     before = trials.simulator.steps
     tried = trials.within(PILOT * budget, pilot, False, seeds, least=objectives + 1)
     stochastic = stochastic or bool(tried.stderr.any())
     # Where policies share few steps, many episodes each would leave most anchors untried.
     cost = (trials.simulator.steps - before) / tried.episodes.sum()
-    episodes = int(min(episodes, max(FEW_EPISODES, budget / cost / FEWEST_TRIALS)))
+    episodes = int(min(full, max(FEW_EPISODES, budget / cost / FEWEST_TRIALS)))
     policies = _find(trials, budget, episodes if stochastic else 1, rng)
     if not stochastic and policies.stderr.any():
         stochastic = True  # chance shows only on routes that the pilot didn't take
         policies = _find(trials, budget, episodes, rng)
+    if stochastic:
+        policies = _recheck_winners(trials, policies, full, rng)
     episodes = episodes if stochastic else 1
     scores = _validate(trials, policies, VALIDATING * budget, draw_seeds(rng, episodes), rng)
     envelope = scores.get("envelope", -np.inf) > scores["own"]
@@ -68,7 +70,26 @@ def _find(trials: Trials, budget: int, episodes: int, rng: np.random.Generator) 
     affordable = CONFIRMING * budget / (len(found) * trials.length)
     most = 16 * episodes if episodes > 1 else 256 // len(found)
     confirmed = trials.repeat(found, draw_seeds(rng, int(max(2, episodes, min(affordable, most)))))
-    kept = confirmed[non_dominated(confirmed.returns)]
+    return _front(confirmed)
+
+
+def _recheck_winners(
+    trials: Trials, policies: Policies, episodes: int, rng: np.random.Generator
+) -> Policies:
+    """Give `episodes` to the policies that weights select, since a few can miss a rare failure."""
+    model = trials.model
+    weights = unscale(spread_weights(16, model.network.objectives), model.scales)
+    for _ in range(ROUNDS):  # one that proves worse makes way for another
+        wins = np.isin(np.arange(len(policies)), policies.best(weights))
+        if not (due := wins & (policies.episodes < episodes)).any():
+            break
+        fresh = trials.repeat(policies[due], draw_seeds(rng, episodes))
+        policies = _front(Policies.join(policies[~due], fresh))
+    return policies
+
+
+def _front(policies: Policies) -> Policies:
+    kept = policies[non_dominated(policies.returns)]
     return kept[np.lexsort(kept.returns.T[::-1])]
 
 
