@@ -113,7 +113,11 @@ _ANCHORED_TRAITS: dict[str, Layer] = {
         "target.twin": True,
         "update.every": 4,
         "update.rate": 1.5e-3,
+        # Random actions spoil a long route, so it is found only once ε is low.
         "exploration.end": 0.05,
+        "exploration.share": 0.3,
+        # By then an episode's return is all but settled, and its policy may be stuck.
+        "exploration.horizons": 2,
     },
     # A potential shows the way, and random actions would keep the agent from its end.
     "shaped": {
@@ -126,6 +130,7 @@ _ANCHORED_TRAITS: dict[str, Layer] = {
         "exploration.corners": 0.6,
         "exploration.end": 0.05,
         "exploration.share": 0.2,
+        "exploration.horizons": None,
     },
 }
 _HINDSIGHT: Layer = {

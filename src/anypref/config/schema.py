@@ -120,6 +120,8 @@ class ExplorationSettings(Section):
     """This times ε is the share of episodes that head for the least tried actions."""
     corners: Share = 0.0
     """The share of episodes, and of an actor's hindsight weights, pushed towards one objective."""
+    horizons: Positive | None = None
+    """Draw new weights every this / (1 − γ) steps, within 100 to 1,000. Unset: every 1,000."""
     warmup: Count = 1000
     """Random steps before the first update, and at most a tenth of the budget."""
 

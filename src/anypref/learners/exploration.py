@@ -13,7 +13,7 @@ from anypref.networks.architecture import Tensors
 from anypref.spaces import Array
 from anypref.spec import Observation, Transition
 
-WEIGHT_STEPS = 1000  # a longer episode explores with new weights this often
+WEIGHT_STEPS = (100, 1000)  # the limits on how long an episode keeps one draw of weights
 
 
 class Explorer(NamedTuple):
@@ -41,6 +41,8 @@ class Exploration(ABC):
     def __init__(self, learner: Learner) -> None:
         self.learner, self.spec = learner, learner.network.spec
         self.settings = learner.settings.exploration
+        steps = (self.settings.horizons or np.inf) / max(1 - learner.settings.gamma, 1e-9)
+        self.weight_steps = round(np.clip(steps, *WEIGHT_STEPS))
 
     @abstractmethod
     def _draws(self, rng: np.random.Generator, ticks: tuple[int, ...]) -> np.ndarray: ...
@@ -90,7 +92,7 @@ class Exploration(ABC):
         noise: TickNoise,
     ) -> Explorer:
         """Each copy's state with its next action."""
-        redraw = ended | (explorer.age >= WEIGHT_STEPS)
+        redraw = ended | (explorer.age >= self.weight_steps)
         curiosity = self.settings.curiosity * epsilon
         explorer = explorer._replace(
             weights=jnp.where(redraw[:, None], noise.weights, explorer.weights),
