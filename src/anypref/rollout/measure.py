@@ -57,9 +57,12 @@ def measure(
     if stochastic:
         policies = _recheck_winners(trials, policies, full, rng)
     episodes = episodes if stochastic else 1
-    scores = _validate(trials, policies, VALIDATING * budget, draw_seeds(rng, episodes), rng)
+    utilities = _validate(trials, policies, VALIDATING * budget, draw_seeds(rng, episodes), rng)
+    scores = {rule: float(each.mean()) for rule, each in utilities.items()}
     envelope = scores.get("envelope", -np.inf) > scores["own"]
-    direct = scores["envelope" if envelope else "own"] > scores["measured"] + 1e-9
+    lead = utilities["envelope" if envelope else "own"] - utilities["measured"]
+    # A few weights can miss those at which the network alone fails, so a near tie goes against it.
+    direct = lead.mean() > lead.std() / np.sqrt(len(lead)) + 1e-9
     selection = Selection(policies, "measured", "direct" if direct else "measured", envelope)
     return Measurement(selection, episodes, scores)
 
@@ -142,8 +145,8 @@ def _near_corners(returns: np.ndarray, count: int, rng: np.random.Generator) -> 
 
 def _validate(
     trials: Trials, policies: Policies, budget: float, seeds: list[int], rng: np.random.Generator
-) -> dict[str, float]:
-    """Every rule's mean scaled utility, on the same fresh weights and fresh episodes."""
+) -> dict[str, np.ndarray]:
+    """Every rule's scaled utility at each of the same fresh weights, on fresh episodes."""
     model = trials.model
     weights = sample_weights(rng, thinned(VALIDATION_WEIGHTS, len(seeds)), model.network.objectives)
     results = {}
@@ -155,7 +158,4 @@ def _validate(
         weights = weights[: len(table)]
     results["measured"] = trials.serve(policies, unscale(weights, model.scales), seeds).returns
     factors = weights / np.where(model.scales > 0, model.scales, np.inf)
-    return {
-        name: float((factors * returns[: len(weights)]).sum(axis=1).mean())
-        for name, returns in results.items()
-    }
+    return {rule: (factors * each[: len(weights)]).sum(axis=1) for rule, each in results.items()}
