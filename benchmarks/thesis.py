@@ -6,19 +6,24 @@ thesis.csv holds the means in tables 4-1 to 4-6 of Runzhe Yang's thesis.
 
 import argparse
 import csv
+import json
 from pathlib import Path
 
 import anypref
+from anypref.front.intervals import bootstrap_interval
 
 HERE = Path(__file__).parent
 
 
 def ours(row, metric):
-    scores = row["summary"].get(metric)
-    if scores is None:
-        return "none"
-    interval = " ({:.3f} to {:.3f})".format(*scores["interval"]) if scores["interval"] else ""
-    return f"{scores['mean']:.3f}{interval}: " + ", ".join(f"{x:.3f}" for x in scores["seeds"])
+    """The mean, its interval and every seed."""
+    rule, name = metric.split(".")
+    runs = [Path(cell["run"]) for cell in row["cells"] if cell["status"] == "finished"]
+    seeds = [json.loads((run / "metrics.json").read_text())[rule].get(name) for run in runs]
+    if not seeds or None in seeds:
+        return "none" if seeds else "not run"
+    summary = "{:.3f} ({:.3f} to {:.3f}): ".format(*bootstrap_interval(seeds))
+    return summary + ", ".join(f"{x:.3f}" for x in seeds)
 
 
 def line(*cells):
@@ -36,12 +41,11 @@ def main():
     rows = anypref.run_sweep(HERE / "thesis.toml", out=out, workers=0)["rows"]
     for row, theirs in zip(rows, published, strict=True):  # in the same order
         for metric in filter(theirs.get, metrics):
-            measured = ours(row, metric) if row["summary"] else "not run"
-            line(row["settings"], metric, measured, theirs[metric])
+            line(row["settings"], metric, ours(row, metric), theirs[metric])
     print()
     line("Ablation", *metrics)
     for row in anypref.run_sweep(HERE / "ablation.toml", out=out, workers=0)["rows"]:
-        line(row["settings"], *(ours(row, m) if row["summary"] else "not run" for m in metrics))
+        line(row["settings"], *(ours(row, metric) for metric in metrics))
 
 
 if __name__ == "__main__":
