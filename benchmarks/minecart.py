@@ -10,6 +10,8 @@ import numpy as np
 from common import parser, report
 from tasks import TASKS, ours
 
+from anypref.front.metrics import best_utility
+
 TASK = "minecart-v0"
 SIDE = 20
 
@@ -25,7 +27,7 @@ def main():
     seeds = parser(__doc__, seeds=3).parse_args().seeds
     weights = even_weights()
     known = np.array(mo_gymnasium.make(TASK).unwrapped.pareto_front(TASKS[TASK][1]))
-    print(f"| Known front | {(weights @ known.T).max(axis=1).mean():.3f} |")
+    print(f"| Known front | {best_utility(known, weights).mean():.3f} |")
     returns = [ours(TASK, seed, weights)["returns"] for seed in seeds]
     report("anypref", [(weights * each).sum(axis=1).mean() for each in returns], 3)
 
