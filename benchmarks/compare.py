@@ -16,8 +16,8 @@ from common import parser, report
 from peers import HERE, peer_python
 
 import anypref
+from anypref.evaluation.assess import COVERAGE_WEIGHTS, EXECUTED, evaluation_weights
 from anypref.front import metrics
-from anypref.rollout.assess import COVERAGE_WEIGHTS, EXECUTED, evaluation_weights
 
 COMMAND = ["learn", "fruit-tree", "--env-arg", "depth=7", "--episodes", "5000", "--json", "--quiet"]
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from anypref.agent.model import Model
 from anypref.api.learn import prepare
+from anypref.components.networks.build import build_network
 from anypref.learners.design import design
-from anypref.networks.build import build_network
 from anypref.store.folder import Origin, RunFolder
 from anypref.training.results import Effort, Learned, conclude
 

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from anypref.api.chat import chat
     from anypref.api.collect import collect
     from anypref.api.export import export_onnx
-    from anypref.api.learn import learn, resume
+    from anypref.api.learn import learn
     from anypref.api.plan import plan
+    from anypref.api.resume import resume
     from anypref.api.runs import load
     from anypref.conversation.conversation import Conversation
     from anypref.front.inference import infer_weights
@@ -62,7 +63,7 @@ _HOMES = {
     "linear_support": "front.linear_support",
     "load": "api.runs",
     "plan": "api.plan",
-    "resume": "api.learn",
+    "resume": "api.resume",
     "run_sweep": "sweep.run",
 }
 

@@ -1,7 +1,7 @@
 """What a task looks like to a learner, and the flat types that pass between the layers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import field_validator
 
@@ -27,6 +27,14 @@ class Spec(Record):
     objectives: tuple[str, ...]
 
     _check_objectives = field_validator("objectives")(check_objectives)
+
+    def observe(self, obs: Any, mask: Any = None) -> tuple["Observation", bool]:
+        """A user's observations and masks as flat arrays, and whether they were a batch."""
+        vector, images, batched = self.observations.flatten(obs)
+        legal = self.actions.flatten_mask(mask)
+        if mask is not None and not legal.any(axis=1).all():
+            raise AnyprefError("The action mask allows no action.")
+        return Observation(vector, images, legal), batched
 
 
 class Observation(NamedTuple):

@@ -57,7 +57,7 @@ def menu(tmp_path):
         zeros = np.zeros(len(rows), int)
         weights = tensors["anchors"][rows].astype(float)
         stderr = np.full_like(returns, [0, noise / 8])
-        table = Policies(weights, zeros > 0, returns, stderr, zeros + 64, zeros)
+        table = Policies(agent.model.condition(weights), returns, stderr, zeros + 64, zeros)
         agent.measured = Selection(table, label, "measured", False)
         save_agent(agent, run / "agent")
         return run

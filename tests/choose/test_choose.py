@@ -195,7 +195,7 @@ def test_choice_files_are_guarded(menu, cli, tmp_path):
     assert settings.read_text() == before
     for damaged, message in [
         (text[:50], "truncated"),
-        (text.replace('"format": 1', '"format": 99'), "newer format"),
+        (text.replace('"format": 2', '"format": 99'), "newer format"),
         (text.replace('"share": 1.0', '"share": 0.5'), "sum to 1"),
         (before, "not a choice"),
     ]:

@@ -8,7 +8,7 @@ from untrained import untrained_run
 
 from anypref import AnyprefError
 from anypref.api import execute
-from anypref.rollout import film
+from anypref.evaluation import film
 
 
 class Blind(gym.Env):

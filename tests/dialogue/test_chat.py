@@ -36,8 +36,7 @@ def make_run(folder, table, env_args=(), source="restaurant-dialogue", **setting
     run = RunFolder(folder / "run")
     run.start(Origin.new(source, source, settings))
     row = PolicyRow(
-        weights=(0.5, 0.5),
-        envelope=False,
+        condition=(0.5, 0.5, 0),
         returns=(-6, 18),
         stderr=(0, 0),
         episodes=1,

@@ -12,12 +12,12 @@ from untrained import untrained_run
 
 import anypref
 from anypref.api.learn import prepare
+from anypref.components.networks.build import build_network
 from anypref.envs.dialogue.acts import Says
 from anypref.envs.dialogue.env import RestaurantDialogue
 from anypref.envs.dialogue.trials import Trials, random_allowed
 from anypref.errors import AnyprefError
 from anypref.learners.design import design
-from anypref.networks.build import build_network
 
 COUNT = 3000
 

@@ -15,12 +15,12 @@ from untrained import untrained_model
 from anypref.agent.agent import Agent
 from anypref.agent.model import Model, Policy
 from anypref.agent.selection import Policies, Selection
+from anypref.components.networks.build import build_network
 from anypref.config.resolve import resolve
 from anypref.envs.describe import describe_actions, describe_observations
 from anypref.errors import AnyprefError
 from anypref.export.policy import to_onnx
 from anypref.front.weights import sample_weights
-from anypref.networks.build import build_network
 from anypref.spec import Observation, Spec
 
 PLAIN = spaces.Box(-3, 5, (4,))
@@ -59,7 +59,7 @@ def build(
         spec, resolve(small | settings, continuous=spec.actions.continuous), members
     )
     network = build_network(
-        spec, model.network.architecture.model_copy(update={"support": support})
+        spec, model.policy_type.architecture.model_copy(update={"support": support})
     )
     seen = Observation(*spec.observations.flatten(sample(space, 16))[:2], None)
     tensors = {
@@ -71,8 +71,9 @@ def build(
         tensors["output.bias"] = tensors["output.bias"] * 0.1  # or one action always wins
     returns = sample_weights(rng, 12, objectives)
     policies = Policies(
-        weights=sample_weights(rng, 12, objectives),
-        envelope=rng.choice(model.network.rules, 12),
+        condition=model.condition(
+            sample_weights(rng, 12, objectives), rng.choice(len(network.rules), (12, 1))
+        ),
         returns=returns / np.linalg.norm(returns, axis=1, keepdims=True),
         stderr=np.zeros_like(returns),
         episodes=np.ones(12, int),
@@ -100,7 +101,7 @@ def assert_same(agent, running, obs, weights, mask=None):
     given = None if isinstance(weights, Policy) else weights
     action, *returns = running.run(None, feed(agent, obs, weights=given, mask=mask))
     np.testing.assert_array_equal(action, agent.act(obs, weights, mask), strict=True)
-    assert len(returns) == agent.model.network.architecture.vector
+    assert len(returns) == (agent.model.policy_type.predicts == "returns")
     for got in returns:
         expected = agent.predict(obs, weights, mask)
         tolerance = 1e-4 * np.abs(expected).max()
@@ -208,7 +209,7 @@ def test_weight_on_a_constant_objective_alone(objectives):
 
 def test_selection_is_in_float64_and_takes_the_first_of_a_tie():
     agent = build(objectives=2)
-    table = replace(agent.measured.policies[:2], returns=np.eye(2), weights=np.eye(2))
+    table = replace(agent.measured.policies[:2], returns=np.eye(2), condition=np.eye(2, 3))
     agent.measured = replace(agent.measured, policies=table)
     weights, obs = np.array([[1, 1 + 1e-12], [1, 1 - 1e-12], [1, 1]]), sample(PLAIN, 1)
     assert table.best(weights).tolist() == [1, 0, 0]
@@ -218,7 +219,7 @@ def test_selection_is_in_float64_and_takes_the_first_of_a_tie():
 
 @pytest.mark.parametrize("envelope", [False, True])
 def test_one_policy_needs_no_weights(envelope):
-    agent, policy = build(), Policy(np.array([0.2, 0.5, 0.3]), envelope)
+    agent, policy = build(), Policy(np.array([0.2, 0.5, 0.3, envelope]))
     assert_same(agent, session(agent, policy), sample(PLAIN, 100), policy)
 
 
@@ -229,7 +230,7 @@ def test_mixed_rules_run_the_network_once():
         return sum(n.op_type == "MatMul" and n.input[1] in wide for n in model.graph.node)
 
     agent = build()
-    assert set(agent.measured.policies.envelope) == {False, True}
+    assert set(agent.measured.policies.condition[:, -1]) == {False, True}
     assert products(agent) == 1
 
 

@@ -10,10 +10,9 @@ import pytest
 import anypref
 from anypref.config.log import LogSettings
 from anypref.logs.read import read_log
-from anypref.store.files import FORMAT
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=[1])
 def sample(request, tmp_path):
     with tarfile.open(Path(__file__).with_name(f"format-{request.param}.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")

@@ -7,9 +7,9 @@ from toys import Gamble
 from untrained import untrained_model
 
 from anypref.api.learn import prepare
+from anypref.components.replay.ring import blank
 from anypref.learners.exploration import EpsilonGreedy
 from anypref.learners.qlearner import QLearner
-from anypref.replay.ring import blank
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from anypref.replay.ring import blank
 def test_a_long_episode_draws_new_weights_after_two_horizons(given, steps):
     task, settings = prepare(Gamble, [{"max_episode_steps": 5000, "network.heads": 2}, given])
     model = untrained_model(task.spec, settings)
-    exploration = EpsilonGreedy(QLearner(model.network, settings))
+    exploration = EpsilonGreedy(QLearner(model.policy_type, settings))
     explorer = exploration.new_explorer(2)._replace(age=np.array([steps - 1, steps]))
     noise = exploration.noise(np.random.default_rng(0), 2)
     observation, ended = blank(task.spec, 2).observation, np.zeros(2, bool)

@@ -5,13 +5,13 @@ import pytest
 from gymnasium import spaces
 from untrained import untrained_model
 
+from anypref.components.networks.architecture import Convolution
+from anypref.components.networks.build import build_network
+from anypref.components.networks.layers import convolve
 from anypref.config.resolve import resolve
 from anypref.envs.describe import describe_actions, describe_observations
 from anypref.front.weights import sample_weights
 from anypref.learners.design import design
-from anypref.networks.architecture import Convolution
-from anypref.networks.build import build_network
-from anypref.networks.layers import convolve
 from anypref.spec import Observation, Spec
 
 MIXED = spaces.Dict(
@@ -58,8 +58,8 @@ def test_numpy_and_jax_give_the_same_values(settings, members):
     MIXED.seed(0)
     observation = observe(spec, [MIXED.sample() for _ in range(5)])
     weights = sample_weights(np.random.default_rng(0), 5, 7, 2).astype(np.float32)
-    for envelope in model.network.rules:
-        for method in (model.network.actions, model.network.values):
+    for envelope in model.policy_type.rules:
+        for method in (model.policy_type.actions, model.policy_type.values):
             traced = jax.jit(method, static_argnums=(3, 4))
             np.testing.assert_allclose(
                 method(model.tensors, observation, weights, envelope, np),

@@ -4,7 +4,7 @@ import pytest
 from toys import Workshop
 
 from anypref.api.learn import prepare
-from anypref.replay import ring
+from anypref.components.replay import ring
 
 SPEC = prepare(Workshop, [])[0].spec
 

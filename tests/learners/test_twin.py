@@ -6,9 +6,9 @@ from toys import Workshop
 
 import anypref
 from anypref.api.learn import prepare
+from anypref.components.networks.build import build_network
 from anypref.learners.design import design
 from anypref.learners.qlearner import QLearner
-from anypref.networks.build import build_network
 from anypref.spec import Observation, Outcome, Transition
 
 TWIN = {"target.twin": True, "network.hidden": [32], "network.heads": 8}

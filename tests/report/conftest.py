@@ -37,8 +37,8 @@ def with_front():
     def change(path, returns, stderr=0.0):
         agent, count = load_agent(path), len(returns)
         weights = np.random.default_rng(0).dirichlet(np.ones(returns.shape[1]), count)
-        columns = np.zeros(count, bool), returns, returns * 0 + stderr, np.full(count, 30)
-        policies = Policies(weights, *columns, np.zeros(count))
+        columns = returns, returns * 0 + stderr, np.full(count, 30)
+        policies = Policies(agent.model.condition(weights), *columns, np.zeros(count))
         agent.measured = replace(agent.measured, policies=policies)
         save_agent(agent, RunFolder(path).agent)
 

@@ -61,9 +61,9 @@ def slide(page, values):
 
 
 def selected(agent, weights):
-    scaled, envelope = agent.select(weights)
+    condition = agent.select(weights).condition
     table = agent.measured.policies
-    return np.flatnonzero((table.weights == scaled).all(axis=1) & (table.envelope == envelope))[0]
+    return np.flatnonzero((table.condition == condition).all(axis=1))[0]
 
 
 def highlight(page, chart):

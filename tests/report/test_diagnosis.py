@@ -22,7 +22,7 @@ def kinds(front=FRONT, unfinished=0.0, episodes=ENDED, stderr=0.0, algorithm="an
     front = np.array(front, float)
     count, rows = len(front), (WEIGHTS @ front.T).argmax(axis=1)
     unfinished = np.zeros(count) + unfinished
-    columns = np.zeros(count, bool), front, front * 0 + stderr, np.full(count, 16), unfinished
+    columns = front, front * 0 + stderr, np.full(count, 16), unfinished
     share = unfinished[rows].mean()
     metrics = {
         "objectives": ["gold", "time"],

@@ -13,10 +13,10 @@ from toys import Workshop, all_returns, rollout
 import anypref
 from anypref import AnyprefError
 from anypref.api.learn import prepare
+from anypref.components.replay import ring
 from anypref.config.resolve import resolve
 from anypref.front.metrics import ranges
 from anypref.front.safety import hitting_time, risk_index
-from anypref.replay import ring
 from anypref.store.folder import RunFolder
 from anypref.training.guide import Drawn
 from anypref.training.online import OnlineSetup

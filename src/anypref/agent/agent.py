@@ -19,7 +19,6 @@ from anypref.front.inference import fit_weights, read_returns
 from anypref.front.metrics import ranges
 from anypref.front.table import Front
 from anypref.front.weights import Weights, read_weights, rescale, unscale
-from anypref.spec import Observation
 
 Wish: TypeAlias = Weights | Policy | Choice
 
@@ -47,7 +46,7 @@ class Agent:
         self.gamma = gamma
         self.selection: Rule = selection or measured.default
         self.path = path
-        self.spec = model.network.spec
+        self.spec = model.spec
         self.objectives = self.spec.objectives
         self._decode = self.spec.actions.decoder()
         # `anypref.load` supplies it, because an agent knows nothing of environments.
@@ -63,7 +62,7 @@ class Agent:
     def front(self) -> Front:
         """The non-dominated policies' discounted returns, a column per objective."""
         table = self.measured.policies
-        weights = unscale(table.weights, self.model.scales)
+        weights = unscale(self.model.weights_of(table.condition), self.model.scales)
         label = self.measured.label
         returns, stderr = table.returns.copy(), table.stderr.copy()
         return Front(self.objectives, label, self.gamma, returns, stderr, weights)
@@ -76,7 +75,7 @@ class Agent:
 
     def predict(self, obs: Any, weights: Wish, mask: Any = None) -> np.ndarray:
         """The network's estimate of each objective's discounted return from `obs` on: [M]."""
-        if not self.model.network.architecture.vector:
+        if self.model.policy_type.predicts != "returns":
             raise AnyprefError(
                 "This agent learned utilities, not a return for each objective. Use `utility`, "
                 "read measured returns from `front`, or train `anchored` or `envelope`."
@@ -88,14 +87,15 @@ class Agent:
     def utility(self, obs: Any, weights: Weights, mask: Any = None) -> Any:
         """The network's estimate of weights · returns from `obs` on, for normalised weights."""
         public = read_weights(weights, self.objectives)
-        if self.model.network.architecture.vector:
+        if self.model.policy_type.predicts == "returns":
             return (self.predict(obs, public, mask) * public).sum(axis=-1)
-        own = self.model.tensors.get("anchors")
+        own = self.model.weights_of(self.model.anchors[0])
         scaled = rescale(public, self.model.scales)
-        if own is not None and not np.allclose(scaled, own[0], atol=1e-4):
-            trained = unscale(own[0], self.model.scales).round(4).tolist()
+        if self.model.policy_type.predicts != "utility" and not np.allclose(scaled, own, atol=1e-4):
+            trained = unscale(own, self.model.scales).round(4).tolist()
             raise AnyprefError(f"This agent knows the utility of its own weights alone: {trained}.")
-        values, batched = self._apply(self.model.values, obs, Policy(scaled, False), mask)
+        policy = Policy(self.model.condition(scaled))
+        values, batched = self._apply(self.model.values, obs, policy, mask)
         utility = values[:, 0] * (public @ self.model.scales)
         return utility if batched else utility[0]
 
@@ -181,8 +181,8 @@ class Agent:
                 f"{self.fingerprint}). Choose again with this one."
             )
 
-    def select(self, weights: Wish) -> tuple[np.ndarray, Any]:
-        """The policy that serves each weighting: scaled weights [..., M] and rules [...]."""
+    def select(self, weights: Wish) -> Policy:
+        """The policy that serves each weighting, with conditions [..., C]."""
         if isinstance(weights, Policy):
             return weights
         if isinstance(weights, Choice):
@@ -190,38 +190,26 @@ class Agent:
             return weights.policy
         public = read_weights(weights, self.objectives)
         if self.selection == "direct":
-            return rescale(public, self.model.scales), self.measured.envelope
+            scaled = rescale(public, self.model.scales)
+            return Policy(self.model.condition(scaled, self.measured.direct_rule))
         table = self.measured.policies
-        rows = table.best(public)
-        return table.weights[rows], table.envelope[rows]
+        return Policy(table.condition[table.best(public)])
 
     def _apply(self, function: Any, obs: Any, weights: Wish, mask: Any) -> tuple[np.ndarray, bool]:
         """`function` of the model for each pair of observation and weights: [B, ...]."""
-        scaled, envelope = self.select(weights)
-        vector, images, batched = self.spec.observations.flatten(obs)
-        legal = self.spec.actions.flatten_mask(mask)
-        if mask is not None and not legal.any(axis=1).all():
-            raise AnyprefError("The action mask allows no action.")
-        rows, count = len(vector), len(scaled) if scaled.ndim == 2 else 1
-        if len(legal) not in (1, rows) or (count not in (1, rows) and rows != 1):
+        condition = self.select(weights).condition
+        observation, batched = self.spec.observe(obs, mask)
+        rows, count = len(observation.vector), len(condition) if condition.ndim == 2 else 1
+        if len(observation.mask) not in (1, rows) or (count not in (1, rows) and rows != 1):
             raise AnyprefError(
-                f"Got {rows} observations, {count} weightings and {len(legal)} masks. Give one "
-                "of each, or one for each observation."
+                f"Got {rows} observations, {count} weightings and {len(observation.mask)} masks. "
+                "Give one of each, or one for each observation."
             )
-        observation = Observation(vector, images, legal)
         # One observation serves many weightings in a single pass.
-        grid = scaled.reshape((1, count, -1) if rows == 1 else (count, 1, -1))
-
-        def run(rule: bool) -> np.ndarray:
-            result = function(observation, grid, rule)
-            return result.reshape(result.shape[0] * result.shape[1], *result.shape[2:])
-
-        if np.ndim(envelope) == 0:
-            return run(bool(envelope)), batched or scaled.ndim == 2
-        results = run(False)
-        if envelope.any():
-            results = np.where(envelope.reshape(-1, *[1] * (results.ndim - 1)), run(True), results)
-        return results, True
+        grid = condition.reshape((1, count, -1) if rows == 1 else (count, 1, -1))
+        result = function(observation, grid)
+        result = result.reshape(result.shape[0] * result.shape[1], *result.shape[2:])
+        return result, batched or condition.ndim == 2
 
 
 def _check_seed(seed: int) -> None:

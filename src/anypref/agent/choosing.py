@@ -54,17 +54,15 @@ def _weights_for(
 ) -> dict[str, float] | None:
     """The shortest plain weights that select `policy`, if any do."""
     table = agent.measured.policies
-    rows = np.flatnonzero((table.weights == policy.weights).all(axis=1))
+    rows = np.flatnonzero((table.condition == policy.condition).all(axis=1))
     if agent.selection == "direct" or not len(rows) or len(table) == 1:
-        guess = unscale(policy.weights, agent.model.scales)
+        guess = unscale(agent.model.weights_of(policy.condition), agent.model.scales)
     elif guess is None:
         spread = ranges(table.returns)
         leads = (table.returns[rows[0]] - np.delete(table.returns, rows[0], axis=0)) / spread
         guess = unscale(widest_lead(leads), spread)
     for digits in range(3, 13):
         short = [float(f"{weight:.{digits}g}") for weight in guess]
-        scaled, envelope = agent.select(short)
-        same = np.array_equal(scaled.astype(np.float32), policy.weights.astype(np.float32))
-        if same and envelope == policy.envelope:
+        if np.array_equal(np.float32(agent.select(short).condition), np.float32(policy.condition)):
             return dict(zip(agent.objectives, short, strict=True))
     return None

@@ -1,16 +1,17 @@
 """An agent on disk: agent.json and tensors.safetensors in one folder."""
 
 from pathlib import Path
+from typing import Any
 
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 
 from anypref.agent.agent import Agent
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies, PolicyRow, Rule, Selection
+from anypref.components.networks.architecture import Architecture
+from anypref.components.networks.build import build_network
 from anypref.errors import AnyprefError
 from anypref.front.table import Label
-from anypref.networks.architecture import Architecture
-from anypref.networks.build import build_network
 from anypref.spaces import Record
 from anypref.spec import Spec
 from anypref.store.files import read_json, read_tensors, unreadable, write_json, write_tensors
@@ -24,9 +25,17 @@ class _Saved(Record):
     architecture: Architecture
     gamma: float
     selection: Rule
-    envelope: bool
+    direct_rule: int
     label: Label
     policies: tuple[PolicyRow, ...]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "envelope" in data:
+            data = dict(data)
+            data["direct_rule"] = data.pop("envelope")
+        return data
 
 
 def save_agent(agent: Agent, folder: Path) -> None:
@@ -34,10 +43,10 @@ def save_agent(agent: Agent, folder: Path) -> None:
     measured = agent.measured
     saved = _Saved(
         spec=agent.spec,
-        architecture=agent.model.network.architecture,
+        architecture=agent.model.policy_type.architecture,
         gamma=agent.gamma,
         selection=measured.default,
-        envelope=measured.envelope,
+        direct_rule=measured.direct_rule,
         label=measured.label,
         policies=tuple(PolicyRow(**row) for row in measured.policies.rows()),
     )
@@ -55,10 +64,10 @@ def load_agent(path: str | Path, selection: Rule | None = None) -> Agent:
     policies = Policies.read(saved.policies, len(saved.spec.objectives), folder / RECORD)
     network = build_network(saved.spec, saved.architecture)
     tensors, _ = read_tensors(folder / TENSORS)
-    for name, shape in (network.parameter_shapes() | network.constant_shapes()).items():
+    for name, shape in network.shapes().items():
         if name not in tensors or tensors[name].shape != shape:
             raise unreadable(folder / TENSORS, f"it lacks a tensor {name} of shape {shape}")
-    measured = Selection(policies, saved.label, saved.selection, saved.envelope)
+    measured = Selection(policies, saved.label, saved.selection, saved.direct_rule)
     run = folder.parent if RunFolder(folder.parent).settings.exists() else None
     return Agent(Model(network, tensors), measured, saved.gamma, selection, run)
 

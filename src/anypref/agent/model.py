@@ -1,37 +1,51 @@
-"""A trained network with its tensors: every policy that an agent can follow."""
+"""A policy type with its tensors: every policy that an agent can follow."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from anypref.networks.architecture import Tensors
-from anypref.networks.network import Network
-from anypref.spec import Observation
+from anypref.components.policy_type import PolicyType, Tensors
+from anypref.spaces import Array
+from anypref.spec import Observation, Spec
 
 
 class Policy(NamedTuple):
-    """One way to behave: the scaled weights [M] that the network is given, and the direct rule."""
+    """One way to behave."""
 
-    weights: np.ndarray
-    envelope: bool
+    condition: np.ndarray  # [C], which only the policy type reads
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    network: Network
+    policy_type: PolicyType
     tensors: Tensors
+
+    @property
+    def spec(self) -> Spec:
+        return self.policy_type.spec
 
     @property
     def scales(self) -> np.ndarray:
         return self.tensors["scales"]
 
-    def actions(self, observation: Observation, weights: np.ndarray, envelope: bool) -> np.ndarray:
-        """Flat actions [B, W, ...] for scaled weights [B, W, M]."""
-        weights = weights.astype(np.float32)
-        return self.network.actions(self.tensors, observation, weights, envelope, np)
+    @property
+    def anchors(self) -> np.ndarray:
+        """The conditions [K, C] to try first."""
+        return self.policy_type.anchors(self.tensors)
 
-    def values(self, observation: Observation, weights: np.ndarray, envelope: bool) -> np.ndarray:
-        """The scaled values [B, W, V] of those actions."""
-        weights = weights.astype(np.float32)
-        return self.network.values(self.tensors, observation, weights, envelope, np)
+    def condition(self, weights: Array, rule: int = 0) -> Array:
+        """The conditions [..., C] for scaled weights [..., M], under one of its direct rules."""
+        return self.policy_type.condition(weights, rule)
+
+    def weights_of(self, conditions: np.ndarray) -> np.ndarray:
+        """The scaled weights [..., M] that each policy serves."""
+        return self.policy_type.weights_of(conditions)
+
+    def actions(self, observation: Observation, conditions: Array) -> Array:
+        """Flat actions [B, W, ...] for conditions [B or 1, W, C]."""
+        return self.policy_type.act(self.tensors, observation, conditions.astype(np.float32))
+
+    def values(self, observation: Observation, conditions: Array) -> Array:
+        """The scaled values [B, W, V] of those policies."""
+        return self.policy_type.predict(self.tensors, observation, conditions.astype(np.float32))

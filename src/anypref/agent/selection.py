@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import model_validator
 
 from anypref.agent.model import Policy
 from anypref.front.table import Label
@@ -19,20 +19,26 @@ Rule = Literal["direct", "measured"]
 class PolicyRow(Record):
     """A row of Policies, as files hold it."""
 
-    weights: tuple[Annotated[float, Field(ge=0, le=1)], ...]
-    envelope: bool
+    condition: tuple[float, ...]
     returns: tuple[float, ...]
     stderr: tuple[float, ...]
     episodes: int
     unfinished: float
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, row: Any) -> Any:
+        if isinstance(row, dict) and isinstance(row.get("weights"), list):
+            row = dict(row)
+            row["condition"] = [*row.pop("weights"), row.pop("envelope", None)]
+        return row
 
 
 @dataclass(frozen=True, eq=False)
 class Policies:
     """Policies with their mean discounted returns, in the user's units."""
 
-    weights: np.ndarray  # [N, M], scaled
-    envelope: np.ndarray  # bool [N]
+    condition: np.ndarray  # [N, C]
     returns: np.ndarray  # [N, M]
     stderr: np.ndarray  # [N, M]
     episodes: np.ndarray  # int [N]
@@ -54,13 +60,13 @@ class Policies:
 
     @classmethod
     def read(cls, rows: Sequence[PolicyRow], objectives: int, path: Path) -> Self:
-        widths = {len(part) for row in rows for part in (row.weights, row.returns, row.stderr)}
-        if widths != {objectives}:
+        widths = {len(part) for row in rows for part in (row.returns, row.stderr)}
+        if widths != {objectives} or len({len(row.condition) for row in rows}) != 1:
             raise unreadable(path, "its policies do not have a value for each objective")
         return cls(*(np.array([getattr(row, field.name) for row in rows]) for field in fields(cls)))
 
     def policy(self, row: int) -> Policy:
-        return Policy(self.weights[row], bool(self.envelope[row]))
+        return Policy(self.condition[row])
 
     def margins(self, tail: float = 0.025) -> np.ndarray:
         """Half the width [N, M] of Student's interval that leaves `tail` on each side."""
@@ -80,4 +86,4 @@ class Selection:
     policies: Policies  # the non-dominated ones
     label: Label  # where their returns come from
     default: Rule  # the one that validated better
-    envelope: bool  # the direct rule that validated better
+    direct_rule: int  # of the policy type's rules, the one that validated better

@@ -95,7 +95,7 @@ def compare(
     runs: Sequence[RunData], named: Mapping[str, Sequence[RunData]] | None = None
 ) -> dict[str, Any]:
     """Every run's scores on the same weights and reference point, by group of seeds."""
-    from anypref.rollout.assess import evaluation_weights
+    from anypref.evaluation.assess import evaluation_weights
 
     comparison.require_one_task(runs)
     first = runs[0]
@@ -125,7 +125,7 @@ def compare(
 
 
 def _scores(run: RunData, weights: np.ndarray, reference: list[float]) -> dict[str, Any]:
-    from anypref.rollout.assess import EXECUTED, score_returns
+    from anypref.evaluation.assess import EXECUTED, score_returns
 
     front = _with_reference(run, reference).metrics["front"]
     rules: dict[str, dict[str, Any]] = {}

@@ -39,9 +39,9 @@ def choose_by_playing(
             raise
         return choose_from_table(agent, goal, str(error))
     from anypref.envs.host import seeded_globals
-    from anypref.rollout.boundary import search
-    from anypref.rollout.simulator import Simulator
-    from anypref.rollout.trials import Trials
+    from anypref.evaluation.boundary import search
+    from anypref.evaluation.simulator import Simulator
+    from anypref.evaluation.trials import Trials
 
     simulator = Simulator(task, settings)
     budget = STEPS if task.pure is None else COMPILED_STEPS

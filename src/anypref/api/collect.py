@@ -11,7 +11,6 @@ from rich.console import Console
 from rich.progress import Progress
 
 from anypref.agent.agent import Agent
-from anypref.agent.model import Policy
 from anypref.api.learn import prepare
 from anypref.api.runs import load
 from anypref.api.tasks import fitted
@@ -19,10 +18,10 @@ from anypref.envs.host import HostBatch, seeded_globals
 from anypref.envs.source import Source
 from anypref.envs.task import EPISODE_CAP
 from anypref.errors import AnyprefError
+from anypref.evaluation.trials import draw_seeds
 from anypref.front.weights import Weights, read_weights, sample_weights
 from anypref.logs.logged import Logged, join, require_room, row_bytes
 from anypref.logs.write import require_writable, write_log
-from anypref.rollout.trials import draw_seeds
 from anypref.spec import Transition
 
 DEFAULT_STEPS = 10_000
@@ -136,14 +135,13 @@ def _play(
         if agent is not None:
             # Drawn on scaled objectives, or the one with the largest units would always win.
             drawn = agent.from_importance(sample_weights(rng, len(agent.objectives)))
-            policy = Policy(*agent.select(drawn if weights is None else weights))
+            policy = agent.select(drawn if weights is None else weights)
         while not ended:
             if agent is None or rng.random() < epsilon:
                 legal = np.flatnonzero(observation.mask[0])
                 action = legal[[rng.integers(len(legal))]]
             else:
-                scaled = policy.weights[None, None]
-                action = agent.model.actions(observation, scaled, policy.envelope)[0]
+                action = agent.model.actions(observation, policy.condition[None, None])[0]
             outcome = envs.step(action, lane)
             yield Transition(observation, action, outcome)
             observation, ended = outcome.observation, outcome.terminated[0] or outcome.truncated[0]

@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 
 from anypref.agent.choice import Choice
-from anypref.agent.model import Policy
 from anypref.agent.selection import Rule
 from anypref.api.runs import load
 from anypref.api.tasks import environment
 from anypref.envs.host import HostBatch, seeded_globals
 from anypref.envs.source import Source
 from anypref.errors import AnyprefError
+from anypref.evaluation.film import Film
+from anypref.evaluation.play import play
+from anypref.evaluation.simulator import episode_cap
+from anypref.evaluation.trials import draw_seeds
 from anypref.front.weights import Weights, read_weights
-from anypref.rollout.film import Film
-from anypref.rollout.play import play
-from anypref.rollout.simulator import episode_cap
-from anypref.rollout.trials import draw_seeds
 
 
 def run(
@@ -49,7 +48,7 @@ def run(
         policies = [weights.draw(rng).policy for _ in seeds]
     else:
         public = agent.from_importance(weights) if importance else read_weights(weights, names)
-        policies = [Policy(*agent.select(public))] * episodes
+        policies = [agent.select(public)] * episodes
     task, settings = environment(agent, source, env_args)
     cap = episode_cap(task, settings)
     film = None if render is None else Film(task, render)

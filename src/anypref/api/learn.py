@@ -1,34 +1,22 @@
-"""Start a run, or take one up again."""
+"""Start a run."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from anypref.agent.agent import Agent
-from anypref.api.report import write_report
-from anypref.api.runs import load
-from anypref.api.tasks import reopen
-from anypref.api.teachers import PERSON, TeacherSource, find_teacher, teacher_address
+from anypref.api.session import Callback, from_log, session
+from anypref.api.teachers import TeacherSource, find_teacher, teacher_address
 from anypref.config.algorithms import SHORT_EPISODE
 from anypref.config.resolve import flatten, read_file, resolve
 from anypref.config.schema import Settings
-from anypref.envs.describe import describe_actions, describe_observations
 from anypref.envs.source import Source, find
 from anypref.envs.task import Task, open_task
-from anypref.errors import AnyprefError, Interrupted
+from anypref.errors import AnyprefError
 from anypref.logs import is_log
 from anypref.store.folder import Origin, RunFolder
-from anypref.training.events import Event
-from anypref.training.loop import train
 from anypref.training.online import OnlineSetup
-from anypref.training.progress import progress_bars
 from anypref.training.runtime import use_compilation_cache
-from anypref.training.setup import Setup
 from anypref.training.signals import Signals
-from anypref.training.tensorboard import tensorboard_logs
-
-Callback = Callable[[Event], Any]
 
 
 def learn(
@@ -69,12 +57,12 @@ def learn(
     if is_log(source):
         resolved, path = resolve(*layers, continuous=False), Path(str(source)).expanduser()
         address = str(path.resolve()) if path.exists() else str(source)
-        origin, setup = Origin.new(path.name, address, resolved), _from_log(source, resolved)
+        origin, setup = Origin.new(path.name, address, resolved), from_log(source, resolved)
     else:
         task, resolved = prepare(source, layers)
         origin = Origin.new(task.maker.name, task.maker.address, resolved)
         setup = OnlineSetup(task, resolved, signals.stopping, find_teacher(named, task, resolved))
-    with _session(setup, signals, callback, progress) as execute:
+    with session(setup, signals, callback, progress) as execute:
         folder = RunFolder(out) if out else RunFolder.unused(f"{origin.name}-{resolved.algorithm}")
         with folder.locked():
             folder.require_free()
@@ -84,47 +72,6 @@ def learn(
             except AnyprefError:
                 _withdraw(folder)
                 raise
-
-
-def resume(
-    path: str | Path,
-    *,
-    source: Source | None = None,
-    teacher: TeacherSource | None = None,
-    callback: Callback | None = None,
-    progress: bool = False,
-) -> Any:
-    """Finish a run from its last checkpoint, and return what `learn` would have.
-
-    `source` and `teacher` are needed only if they were Python objects, or their files have moved.
-    """
-    folder = RunFolder(path)
-    origin = folder.origin()
-    with folder.locked():
-        if all(run.finished for run in folder.runs()):
-            return _agents(folder)
-        signals = Signals()
-        use_compilation_cache()
-        if is_log(log := source or origin.source or ""):
-            setup = _from_log(log, origin.settings)
-        else:
-            task, settings = reopen(folder, source), origin.settings
-            policy = find_teacher(teacher, task, settings)
-            setup = OnlineSetup(task, settings, signals.stopping, policy)
-        with _session(setup, signals, callback, progress) as execute:
-            return execute(folder, origin)
-
-
-def _from_log(source: Any, settings: Settings) -> Setup:
-    from anypref.logs.read import read_log
-    from anypref.training.offline import OfflineSetup
-
-    if settings.env_args:
-        raise AnyprefError("A log takes no environment arguments. Give them to `analyse --env`.")
-    logged = read_log(
-        source, settings.log, settings.objectives, (describe_observations, describe_actions)
-    )
-    return OfflineSetup(logged, Path(source).name, settings)
 
 
 def prepare(source: Source, layers: list[dict[str, Any]]) -> tuple[Task, Settings]:
@@ -140,49 +87,6 @@ def prepare(source: Source, layers: list[dict[str, Any]]) -> tuple[Task, Setting
     variants = name + [trait for trait, holds in traits.items() if holds]
     layers = [*layers, {"env_args": task.saved_args}]
     return task, resolve(*layers, variants=variants, continuous=task.spec.actions.continuous)
-
-
-@contextlib.contextmanager
-def _session(
-    setup: Setup, signals: Signals, callback: Callback | None, progress: bool
-) -> Iterator[Callable[[RunFolder, Origin], Any]]:
-    """Give the function that trains in a folder. What can fail does so before one exists."""
-    settings = setup.settings
-    with contextlib.ExitStack() as stack:
-        stack.callback(setup.close)
-        listeners = [callback] if callback else []
-        if settings.tensorboard:
-            listeners.append(stack.enter_context(tensorboard_logs()))
-
-        def execute(folder: RunFolder, origin: Origin) -> Any:
-            seeds = enumerate(folder.runs(), settings.seed)
-            waiting = [(seed, run) for seed, run in seeds if not run.finished]
-            for seed, run in waiting if settings.seeds > 1 else ():
-                stack.enter_context(run.locked())
-                alone = origin.settings.model_copy(update={"seed": seed, "seeds": 1})
-                run.start(origin.model_copy(update={"settings": alone}))
-            if progress and settings.teaching.teacher != PERSON:  # bars would hide the prompts
-                listeners.append(stack.enter_context(progress_bars(seed for seed, _ in waiting)))
-            try:
-                with signals.handled(), contextlib.closing(train(setup, waiting, signals)) as news:
-                    for event in news:
-                        for listener in listeners:
-                            listener(event)
-            except Interrupted as stop:
-                message = f"Stopped. Continue with `anypref resume {folder.path}`."
-                raise Interrupted(stop.signal, message) from None
-            return _agents(folder)
-
-        yield execute
-
-
-def _agents(folder: RunFolder) -> Agent | list[Agent]:
-    """Finish with the reports, which a stop may have cut short, and give the agents."""
-    for each in {folder.path: folder, **{run.path: run for run in folder.runs()}}.values():
-        if not each.report.exists():
-            write_report(each)
-    agents = [load(run.path) for run in folder.runs()]
-    return agents if len(agents) > 1 else agents[0]
 
 
 def _withdraw(folder: RunFolder) -> None:

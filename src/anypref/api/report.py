@@ -87,7 +87,7 @@ def _sea(run: RunData) -> Sea | None:
     cap = run.metrics["evaluation"]["episode_cap"]
 
     def route(policy: Policy) -> list[tuple[int, int]]:
-        choices = agent.model.actions(cells, policy.weights[None, None], policy.envelope)[:, 0]
+        choices = agent.model.actions(cells, policy.condition[None, None])[:, 0]
         moves, states = actions.table()[choices], [0]
         # The task is deterministic, so a route that meets itself will only repeat.
         while not sea.terminal[states[-1]] and states[-1] not in states[:-1]:

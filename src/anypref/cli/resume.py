@@ -19,7 +19,7 @@ def resume(
     A Gymnasium environment restarts the episode that was under way. A built-in one goes on
     exactly where it was.
     """
-    from anypref.api.learn import resume
+    from anypref.api.resume import resume
 
     with keep_stdout_clean():
         resume(run, source=env, teacher=teacher, progress=not quiet)

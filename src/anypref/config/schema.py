@@ -2,28 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
+from anypref.config.evaluation import EvaluationSettings
 from anypref.config.log import LogSettings
-from anypref.spaces import Record
-
-
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("should be a number")
-    return value
-
-
-Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1, le=2**31 - 1)]
-Whole = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0)]
-Share = Annotated[float, BeforeValidator(_not_boolean), Field(ge=0, le=1)]
-Positive = Annotated[float, Field(gt=0)]
-Amount = Annotated[float, Field(ge=0)]
-Norm = Literal["squared", "absolute"]
-
-
-class Section(Record):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+from anypref.config.section import Amount, Count, Norm, Positive, Section, Share, Whole
 
 
 class NetworkSettings(Section):
@@ -124,21 +107,6 @@ class ExplorationSettings(Section):
     """Draw new weights every this / (1 − γ) steps, within 100 to 1,000. Unset: every 1,000."""
     warmup: Count = 1000
     """Random steps before the first update, and at most a tenth of the budget."""
-
-
-class EvaluationSettings(Section):
-    steps: Count | None = None
-    """The step budget for measuring the front. Unset: in proportion to the training steps."""
-    episodes: Annotated[int, Field(ge=2)] = 256
-    """Episodes for each probe of a stochastic task, where the budget allows."""
-    max_steps: Count | None = None
-    """The cap on an episode. Unset: the task's limit, else 10 / (1 − γ) within 1,000 to 10,000."""
-    copies: Count = 4
-    """Copies of a Gymnasium environment that evaluation steps together."""
-    checks: Whole = 10
-    """Quick measurements of the front during training."""
-    reference: tuple[float, ...] | None = None
-    """The hypervolume's reference point. Unset: the task's own, else just below the front."""
 
 
 class OlsSettings(Section):

@@ -172,7 +172,7 @@ class Conversation:
         mask = legal & search.worthwhile(intent.kind)
         first, action = agent.act([observation] * 2, self._wish, np.stack([legal, mask])).tolist()
         predicted = None
-        if agent.model.network.architecture.vector:
+        if agent.model.policy_type.predicts == "returns":
             returns = agent.predict(observation, self._wish, mask).tolist()
             predicted = dict(zip(agent.objectives, returns, strict=True))
 

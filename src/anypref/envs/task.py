@@ -41,6 +41,7 @@ class Task:
     saved_args: dict[str, Any] = field(default_factory=dict)  # remake it without outside files
     owner: Any = None  # the layer of it whose optional attributes hold
     potential: Callable | None = None
+    exclusive: bool = False  # whether only one instance may be open at a time
 
     def offers(self, name: str) -> Any:
         return getattr(self.owner, name, None)

@@ -37,25 +37,19 @@ def to_onnx(agent: Agent, policy: Policy | None = None) -> onnx.ModelProto:
     faults: Faults = {}
     fields = _fields(graph, agent.spec.observations, faults)
     if policy is None:
-        scaled, envelope = _select(agent, _weights(graph, len(agent.objectives), faults))
+        condition = _select(agent, _weights(graph, len(agent.objectives), faults))
     else:
-        scaled, envelope = lift(graph, policy.weights[None]), bool(policy.envelope)
-    *fields, scaled, mask = _share_batch([*fields, scaled, _mask(graph, actions, faults)])
+        condition = lift(graph, policy.condition[None])
+    *fields, condition, mask = _share_batch([*fields, condition, _mask(graph, actions, faults)])
     observation = Observation(*_flatten(agent.spec.observations, fields), mask)
 
     def apply(function: Callable[..., Any]) -> Any:
-        def run(rule: bool) -> Any:
-            return function(observation, scaled[:, None], rule)[:, 0]
-
-        if isinstance(envelope, bool):
-            return run(envelope)
-        nearest = run(False)
-        return np.where(envelope.reshape(-1, *[1] * (nearest.ndim - 1)), run(True), nearest)
+        return function(observation, condition[:, None])[:, 0]
 
     # Both outputs depend on the checks, so a runtime cannot skip them.
     zero = sum(_zero_or_fail(message, bad) for message, bad in faults.items())
     outputs = {"action": actions.decoder(partial(lift, graph))(apply(model.actions) + zero)}
-    if model.network.architecture.vector:
+    if model.policy_type.predicts == "returns":
         outputs["returns"] = apply(model.values).astype(float) * model.scales + zero
     for name, value in outputs.items():
         graph.output(name, value.name, value.dtype, ["results", *value.shape[1:]])
@@ -115,15 +109,13 @@ def _mask(graph: Graph, actions: ActionSpace, faults: Faults) -> Traced:
     return mask
 
 
-def _select(agent: Agent, weights: Any) -> tuple[Any, Any]:
-    """As `Agent.select`: scaled weights [B, M], and one rule or a rule for each row."""
+def _select(agent: Agent, weights: Any) -> Any:
+    """As `Agent.select`: conditions [B, C]."""
     if agent.selection == "direct":
-        return rescale(weights, agent.model.scales), bool(agent.measured.envelope)
+        scaled = rescale(weights, agent.model.scales)
+        return agent.model.condition(scaled, agent.measured.direct_rule)
     table = agent.measured.policies
-    rows = table.best(weights)
-    mixed = table.envelope.any() and not table.envelope.all()
-    envelope = lift(weights.graph, table.envelope)[rows] if mixed else bool(table.envelope[0])
-    return lift(weights.graph, table.weights)[rows], envelope
+    return lift(weights.graph, table.condition)[table.best(weights)]
 
 
 def _rows(array: Traced) -> str:

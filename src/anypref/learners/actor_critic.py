@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from anypref.components.networks.actor_critic import ActorCritic
+from anypref.components.policy_type import Tensors
 from anypref.front.weights import training_weights
 from anypref.learners.learner import Learner, LearnerState, hindsight_weights
 from anypref.learners.targets import cautious
-from anypref.networks.actor_critic import ActorCritic
-from anypref.networks.architecture import Tensors
 from anypref.spaces import Array
 from anypref.spec import Transition
 

@@ -2,11 +2,11 @@
 
 import math
 
+from anypref.components.networks.architecture import Architecture, Convolution
+from anypref.components.networks.layers import positions
 from anypref.config.algorithms import ALGORITHMS
 from anypref.config.schema import NetworkSettings, Settings
 from anypref.errors import AnyprefError
-from anypref.networks.architecture import Architecture, Convolution
-from anypref.networks.layers import positions
 from anypref.spaces import Field
 from anypref.spec import Spec
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
+from anypref.components.policy_type import Tensors
 from anypref.front.weights import training_weights
 from anypref.learners.learner import Learner
 from anypref.learners.novelty import Novelty
-from anypref.networks.architecture import Tensors
 from anypref.spaces import Array
 from anypref.spec import Observation, Transition
 

@@ -14,11 +14,11 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from anypref.components.networks.network import Network, nearest_anchor
+from anypref.components.policy_type import Tensors
 from anypref.config.schema import Settings
 from anypref.learners.losses import homotopy_loss, homotopy_share
 from anypref.learners.targets import envelope_value, own_value, value_bounds, widen
-from anypref.networks.architecture import Tensors
-from anypref.networks.network import Network, nearest_anchor
 from anypref.spaces import Array
 from anypref.spec import Observation, Outcome, Transition
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from anypref.networks.architecture import Tensors
-from anypref.networks.encoder import Encoder
+from anypref.components.networks.encoder import Encoder
+from anypref.components.policy_type import Tensors
 from anypref.spaces import Array
 from anypref.spec import Observation, Transition
 

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from anypref.components.networks.qnetwork import QNetwork
+from anypref.components.policy_type import Tensors
 from anypref.front.weights import sample_weights
 from anypref.learners.learner import TWIN, Learner, LearnerState, hindsight_weights
 from anypref.learners.targets import scalarise
-from anypref.networks.architecture import Tensors
-from anypref.networks.qnetwork import QNetwork
 from anypref.spaces import Array
 from anypref.spec import Observation, Transition
 

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from anypref.networks.architecture import Tensors
-from anypref.networks.qnetwork import QNetwork
+from anypref.components.networks.qnetwork import QNetwork
+from anypref.components.policy_type import Tensors
 from anypref.spaces import Array
 from anypref.spec import Observation
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from anypref.components.networks.encoder import LEVELS
 from anypref.errors import AnyprefError, TooLargeError
 from anypref.logs.columns import Columns, mask_number
 from anypref.logs.names import Name, Route, spell
-from anypref.networks.encoder import LEVELS
 from anypref.spaces import MAX_ACTIONS, ActionSpace, Field, ObservationSpace
 
 SMALL = 64  # whole numbers are taken for categories if they span at most this many values

@@ -6,13 +6,13 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
+from anypref.components.networks.encoder import LEVELS
 from anypref.errors import AnyprefError
 from anypref.logs import TEXT_SUFFIXES
 from anypref.logs.layout import small_whole_numbers
 from anypref.logs.logged import Logged, require_discrete
 from anypref.logs.names import Name, escape, spell
 from anypref.logs.table import database, quoted, require_width
-from anypref.networks.encoder import LEVELS
 from anypref.spaces import Field, ObservationSpace
 from anypref.spec import Observation, Spec
 from anypref.store.files import replacing

@@ -14,7 +14,7 @@ import safetensors.numpy
 
 from anypref.errors import AnyprefError
 
-FORMAT = 1  # of agents, run folders and checkpoints
+FORMAT = 2  # of agents, run folders and checkpoints
 
 
 @contextlib.contextmanager

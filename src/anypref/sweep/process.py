@@ -60,7 +60,8 @@ def _end_with_parent() -> None:
 
 
 def _main() -> None:
-    from anypref.api.learn import learn, resume
+    from anypref.api.learn import learn
+    from anypref.api.resume import resume
 
     settings, path = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -11,11 +11,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from anypref.components.policy_type import Tensors
+from anypref.components.replay import ring
 from anypref.config.schema import Settings
 from anypref.learners.exploration import EpsilonGreedy, Explorer, GaussianNoise, TickNoise
 from anypref.learners.learner import Learner, LearnerState
-from anypref.networks.architecture import Tensors
-from anypref.replay import ring
 from anypref.spaces import Array
 from anypref.spec import Observation, Transition
 from anypref.training.guide import Drawn, Guide

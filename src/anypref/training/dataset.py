@@ -6,12 +6,12 @@ from typing import Any
 import jax
 import numpy as np
 
+from anypref.components.networks.qnetwork import QNetwork
+from anypref.components.policy_type import Tensors
+from anypref.components.replay.ring import row_bytes
 from anypref.config.schema import Settings
 from anypref.learners.support import STAGE, SupportLearner
 from anypref.logs.read import Logged
-from anypref.networks.architecture import Tensors
-from anypref.networks.qnetwork import QNetwork
-from anypref.replay.ring import row_bytes
 from anypref.spec import Observation, Transition
 from anypref.training.evidence import judge, row_hashes
 from anypref.training.ledger import return_scales, thin_front, with_runners_up

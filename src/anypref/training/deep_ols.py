@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from anypref.agent.model import Model
+from anypref.components.networks.build import build_network
+from anypref.components.policy_type import Tensors
 from anypref.config.algorithms import ALGORITHMS
 from anypref.front.linear_support import LinearSupport
 from anypref.front.weights import rescale
-from anypref.networks.architecture import Tensors
-from anypref.networks.build import build_network
 from anypref.store.folder import RunFolder
 from anypref.training import events
 from anypref.training.core import Counts, progress, running

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from anypref.components.policy_type import Tensors
 from anypref.learners.exploration import Explorer
-from anypref.networks.architecture import Tensors
 from anypref.spaces import Array
 from anypref.spec import Observation, Outcome, Transition
 

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from anypref.components.policy_type import Tensors
 from anypref.envs.host import HostBatch
 from anypref.errors import AnyprefError
 from anypref.learners.exploration import TickNoise
-from anypref.networks.architecture import Tensors
 from anypref.spaces import Array
 from anypref.spec import Observation, Transition
 from anypref.training.core import Acting, Carry, Core, Counts, Log, Orders, UpdateNoise, running

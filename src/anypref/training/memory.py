@@ -5,11 +5,11 @@ from typing import Any
 
 import psutil
 
+from anypref.components.networks.network import Network
+from anypref.components.replay.ring import row_bytes
 from anypref.config.schema import Settings
 from anypref.errors import TooLargeError
 from anypref.learners.learner import hindsight_weights
-from anypref.networks.network import Network
-from anypref.replay.ring import row_bytes
 from anypref.spec import Spec
 
 

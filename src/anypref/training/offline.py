@@ -9,19 +9,19 @@ import numpy as np
 from anypref.agent.agent import Agent
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies, Rule, Selection
+from anypref.components.networks.qnetwork import QNetwork
+from anypref.components.policy_type import PolicyType
 from anypref.config.algorithms import ALGORITHMS
 from anypref.config.schema import Settings
 from anypref.errors import AnyprefError
+from anypref.evaluation.assess import evaluation_weights, score_front
+from anypref.evaluation.simulator import rows_of
 from anypref.front.dominance import non_dominated
 from anypref.front.scaling import ranges
 from anypref.front.weights import rescale, spread_weights
 from anypref.learners.learner import LearnerState
 from anypref.learners.qlearner import QLearner
 from anypref.logs.read import Logged
-from anypref.networks.network import Network
-from anypref.networks.qnetwork import QNetwork
-from anypref.rollout.assess import evaluation_weights, score_front
-from anypref.rollout.simulator import rows_of
 from anypref.spaces import Array
 from anypref.spec import Transition
 from anypref.store.folder import RunFolder
@@ -119,12 +119,11 @@ class OfflineSetup(Setup):
         """The network's own values at the log's first observations."""
         model, starts = self._complete(model), self.data.starts
         rows = np.unique(row_hashes(starts), return_index=True, return_counts=True)[1:]
-        values = [
-            model.values(rows_of(starts, row[None]), weights[None], False)[0] for row in rows[0]
-        ]
+        conditions = model.condition(weights)
+        values = [model.values(rows_of(starts, row[None]), conditions[None])[0] for row in rows[0]]
         returns = np.average(values, axis=0, weights=rows[1]) * model.scales
         zeros = np.zeros(len(weights))
-        return Policies(weights, zeros > 0, returns, 0 * returns, zeros.astype(int), zeros), 0
+        return Policies(conditions, returns, 0 * returns, zeros.astype(int), zeros), 0
 
     def conclude(self, folder: RunFolder, learned: Learned) -> dict[str, Any]:
         model, objectives = learned.model, self.network.objectives
@@ -135,8 +134,8 @@ class OfflineSetup(Setup):
         found = found[non_dominated(found.returns)]
         # Picking the best of many predictions would pick their errors, so selection is direct,
         # except that Deep OLS's few networks are always chosen by their returns.
-        rule: Rule = "measured" if model.network.architecture.members else "direct"
-        selection = Selection(found, "predicted", rule, envelope=False)
+        rule: Rule = "measured" if model.policy_type.architecture.members else "direct"
+        selection = Selection(found, "predicted", rule, direct_rule=0)
         agent = Agent(self._complete(model), selection, self.settings.gamma)
         weights = evaluation_weights(objectives)
         predicted = self.estimate(model, rescale(weights, model.scales), [])[0].returns
@@ -156,9 +155,9 @@ class OfflineSetup(Setup):
         arrays = {"weights": weights, "predicted": predicted, "predicted_utility": utility}
         return publish(folder, agent, learned, self.name, self.settings, scores, arrays)
 
-    def _supported(self, network: Network) -> QNetwork:
+    def _supported(self, network: PolicyType) -> QNetwork:
         support = self.settings.offline.support or None
         return QNetwork(network.spec, network.architecture.model_copy(update={"support": support}))
 
     def _complete(self, model: Model) -> Model:
-        return Model(self._supported(model.network), model.tensors | self.data.support)
+        return Model(self._supported(model.policy_type), model.tensors | self.data.support)

@@ -13,11 +13,11 @@ from anypref.envs.flat import FlatEnv
 from anypref.envs.host import HostBatch
 from anypref.envs.task import EPISODE_CAP, Task
 from anypref.errors import AnyprefError
+from anypref.evaluation.simulator import Simulator
+from anypref.evaluation.trials import Trials
 from anypref.learners.actor_critic import ActorCriticLearner
 from anypref.learners.learner import Learner
 from anypref.learners.qlearner import QLearner
-from anypref.rollout.simulator import Simulator
-from anypref.rollout.trials import Trials
 from anypref.store.folder import RunFolder
 from anypref.training.compiled import CompiledDriver
 from anypref.training.core import Core
@@ -58,7 +58,7 @@ class OnlineSetup(Setup):
             envs = task.host_batch(settings.copies, limit, "training")
             self.core = Core(learner, settings, every, _guides(task, learner, teacher, envs))
             self.driver = HostDriver(self.core, envs, stopping)
-            self.check_share = 0.2
+            self.check_share = -1.0 if task.exclusive else 0.2
         else:
             self.core = Core(learner, settings, every, _guides(task, learner, None, None))
             together = self.device.platform != "cpu" and settings.seeds > 1
@@ -76,11 +76,11 @@ class OnlineSetup(Setup):
 
     def estimate(self, model: Model, weights: np.ndarray, seeds: list[int]) -> tuple[Policies, int]:
         before = self.simulator.steps
-        policies = Trials(model, self.simulator).run(weights, False, seeds)
+        policies = Trials(model, self.simulator).run(model.condition(weights), seeds)
         return policies, self.simulator.steps - before
 
     def conclude(self, folder: RunFolder, learned: Learned) -> dict[str, Any]:
-        self.simulator.close()  # its copies of the environment, before measuring makes its own
+        self.close()  # its copies of the environment, before measuring makes its own
         return conclude(folder, learned, self.task, self.settings)
 
     def close(self) -> None:

@@ -13,11 +13,11 @@ from anypref.config.schema import Settings
 from anypref.envs.host import seeded_globals
 from anypref.envs.task import Task
 from anypref.errors import TooLargeError
+from anypref.evaluation.assess import assess
+from anypref.evaluation.measure import SCORING, measure
+from anypref.evaluation.simulator import Simulator
+from anypref.evaluation.trials import Trials
 from anypref.front.metrics import max_ccs_error
-from anypref.rollout.assess import assess
-from anypref.rollout.measure import SCORING, measure
-from anypref.rollout.simulator import Simulator
-from anypref.rollout.trials import Trials
 from anypref.store.files import beside, write_csv, write_json, write_tensors
 from anypref.store.folder import RunFolder
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies
+from anypref.components.policy_type import Tensors
+from anypref.components.replay import ring
 from anypref.errors import AnyprefError
+from anypref.evaluation.trials import draw_seeds
 from anypref.front.dominance import non_dominated
 from anypref.front.weights import read_weights, rescale, spread_weights
-from anypref.networks.architecture import Tensors
-from anypref.replay import ring
-from anypref.rollout.trials import draw_seeds
 from anypref.store.folder import RunFolder
 from anypref.training import events
 from anypref.training.core import Carry, Counts, Log, Orders, progress, running

@@ -8,14 +8,14 @@ import numpy as np
 
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies
+from anypref.components.networks.build import build_network
+from anypref.components.policy_type import Tensors
+from anypref.components.replay import ring
 from anypref.config.algorithms import ALGORITHMS
 from anypref.config.schema import Settings
 from anypref.errors import AnyprefError
 from anypref.front.weights import read_weights
 from anypref.learners.design import design
-from anypref.networks.architecture import Tensors
-from anypref.networks.build import build_network
-from anypref.replay import ring
 from anypref.spec import Spec
 from anypref.store.folder import RunFolder
 from anypref.training.core import UNLIMITED, Core, Counts

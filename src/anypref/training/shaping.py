@@ -11,9 +11,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from anypref.components.policy_type import Tensors
 from anypref.config.schema import Settings
 from anypref.errors import AnyprefError
-from anypref.networks.architecture import Tensors
 from anypref.spaces import Array
 from anypref.spec import Outcome, Spec
 from anypref.training.guide import Drawn, Guide

@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from anypref.components.networks.qnetwork import QNetwork, utilities
+from anypref.components.policy_type import Tensors
 from anypref.config.schema import TeachingSettings
 from anypref.errors import AnyprefError, unknown
 from anypref.learners.exploration import Explorer
 from anypref.learners.learner import Learner
-from anypref.networks.architecture import Tensors
-from anypref.networks.qnetwork import QNetwork, utilities
 from anypref.spaces import Array
 from anypref.spec import Observation, Outcome, Transition
 from anypref.training.guide import Drawn, Guide

@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from anypref.components.networks.network import Network
+from anypref.components.networks.qnetwork import action_classifier
+from anypref.components.policy_type import Tensors
+from anypref.components.replay import ring
 from anypref.learners.learner import fresh_moments
-from anypref.networks.architecture import Tensors
-from anypref.networks.network import Network
-from anypref.networks.qnetwork import action_classifier
-from anypref.replay import ring
 from anypref.spaces import Array
 from anypref.spec import Observation
 

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from anypref.replay import priorities
-from anypref.replay.priorities import Priorities
+from anypref.components.replay import priorities
+from anypref.components.replay.priorities import Priorities
 from anypref.spaces import Array
 from anypref.spec import Observation, Outcome, Spec, Transition
 

@@ -6,7 +6,7 @@ from jax_toys import Stalls
 from toys import Gamble, Workshop, rollout
 
 from anypref.api.learn import prepare
-from anypref.rollout.simulator import Simulator
+from anypref.evaluation.simulator import Simulator
 
 
 def simulator(source, **settings):

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from anypref.networks.architecture import Architecture, Shapes, Tensors
-from anypref.networks.layers import convolve, dense_shapes, positions
+from anypref.components.networks.architecture import Architecture
+from anypref.components.networks.layers import convolve, dense_shapes, positions
+from anypref.components.policy_type import Shapes, Tensors
 from anypref.spaces import Array, ObservationSpace
 from anypref.spec import Observation
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 from typing import Any
 
-from anypref.networks.architecture import Convolution, Shapes, Tensors
+from anypref.components.networks.architecture import Convolution
+from anypref.components.policy_type import Shapes, Tensors
 from anypref.spaces import Array
 
 

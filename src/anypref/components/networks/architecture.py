@@ -1,11 +1,8 @@
 """The saved description of a network, from which its tensors' names and shapes follow."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
-from anypref.spaces import Array, Record
-
-Tensors: TypeAlias = dict[str, Array]
-Shapes: TypeAlias = dict[str, tuple[int, ...]]
+from anypref.spaces import Record
 
 
 class Convolution(Record):

@@ -6,7 +6,7 @@ import numpy as np
 
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies
-from anypref.rollout.simulator import Simulator
+from anypref.evaluation.simulator import Simulator
 
 
 def draw_seeds(rng: np.random.Generator, count: int) -> list[int]:
@@ -25,11 +25,11 @@ class Trials:
         self.length = 1.0  # the mean episode length in the latest trial
         self._played = np.zeros(2)  # the steps and episodes of all trials
 
-    def run(self, weights: np.ndarray, envelope: bool, seeds: Sequence[int]) -> Policies:
-        """The policies for scaled `weights` [N, M] under one direct rule."""
+    def run(self, conditions: np.ndarray, seeds: Sequence[int]) -> Policies:
+        """The policies for `conditions` [N, C]."""
         returns, lengths, terminated = self.simulator.run(
-            lambda observation, rows: self.model.actions(observation, weights[rows], envelope),
-            len(weights),
+            lambda observation, rows: self.model.actions(observation, conditions[rows]),
+            len(conditions),
             seeds,
         )
         self.length = float(lengths.mean())
@@ -37,23 +37,16 @@ class Trials:
         # Taken from the first episode, so that identical episodes give an error of exactly 0.
         deviations = returns - returns[:, :1]
         return Policies(
-            weights=weights,
-            envelope=np.full(len(weights), envelope),
+            condition=conditions,
             returns=returns[:, 0] + deviations.mean(axis=1),
             stderr=deviations.std(axis=1) / np.sqrt(max(len(seeds) - 1, 1)),
-            episodes=np.full(len(weights), len(seeds)),
+            episodes=np.full(len(conditions), len(seeds)),
             unfinished=1 - terminated.mean(axis=1),
         )
 
     def repeat(self, policies: Policies, seeds: Sequence[int]) -> Policies:
         """The same policies in the same order, measured afresh."""
-        groups = [np.flatnonzero(policies.envelope == rule) for rule in (False, True)]
-        parts = [
-            self.run(policies.weights[rows], bool(rule), seeds)
-            for rule, rows in enumerate(groups)
-            if len(rows)
-        ]
-        return Policies.join(*parts)[np.argsort(np.concatenate(groups))]
+        return self.run(policies.condition, seeds)
 
     def serve(self, policies: Policies, weights: np.ndarray, seeds: Sequence[int]) -> Policies:
         """Measured selection: for each of the user's `weights`, the best policy measured afresh."""
@@ -63,12 +56,11 @@ class Trials:
     def within(
         self,
         budget: float,
-        weights: np.ndarray,
-        envelope: bool,
+        conditions: np.ndarray,
         seeds: Sequence[int],
         least: int = 2,
     ) -> Policies:
-        """As `run`, for as many of the first weights as `budget` steps allow, but `least` of them.
+        """As `run`, for as many of the first policies as `budget` steps allow, but `least`.
 
         Sharing makes the cost unknown beforehand, so each batch is sized from the one before.
         """
@@ -77,9 +69,9 @@ class Trials:
         # The latest trial may have held good policies alone, and others can take far longer.
         length = max(self.length, self._played[0] / max(self._played[1], 1))
         done, size = 0, max(least, int(budget / (len(seeds) * length) / 2))
-        while done < len(weights) and size > 0:
+        while done < len(conditions) and size > 0:
             before = self.simulator.steps
-            parts.append(self.run(weights[done : done + size], envelope, seeds))
+            parts.append(self.run(conditions[done : done + size], seeds))
             done += len(parts[-1])
             each = (self.simulator.steps - before) / len(parts[-1])
             size = min(16 * size, int((end - self.simulator.steps) / each))

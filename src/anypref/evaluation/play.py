@@ -29,7 +29,7 @@ def play(
     watch = watch or (lambda: None)
     watch()
     while True:
-        action = model.actions(observation, policy.weights[None, None], policy.envelope)[0]
+        action = model.actions(observation, policy.condition[None, None])[0]
         observation, reward, terminated, truncated = envs.step(action, lane)
         rewards.append(reward[0])
         watch()

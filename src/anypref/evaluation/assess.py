@@ -7,9 +7,9 @@ import numpy as np
 from anypref.agent.agent import Agent
 from anypref.agent.selection import Policies
 from anypref.errors import TooLargeError
+from anypref.evaluation.trials import Trials, draw_seeds, thinned
 from anypref.front import metrics
 from anypref.front.weights import rescale, sample_weights, unscale
-from anypref.rollout.trials import Trials, draw_seeds, thinned
 
 SEED = 2026  # every run is scored on the same weights and episodes
 WEIGHTS, COVERAGE_WEIGHTS = 5000, 2000
@@ -40,7 +40,8 @@ def assess(
 
     def play(public: np.ndarray) -> dict[str, Policies]:
         scaled = rescale(public[: thinned(WEIGHTS, episodes)], model.scales)
-        direct = trials.within(share, scaled, agent.measured.envelope, seeds, least=16)
+        conditions = model.condition(scaled, agent.measured.direct_rule)
+        direct = trials.within(share, conditions, seeds, least=16)
         # Both rules are scored on the same weights, however few the budget allowed.
         return {"direct": direct, "measured": trials.serve(policies, public[: len(direct)], seeds)}
 
@@ -61,10 +62,10 @@ def assess(
             scores[rule] |= {f"normalised_{name}": value for name, value in regret.items()}
     arrays = {"weights": weights} | {rule: table.returns for rule, table in played.items()}
 
-    if model.network.architecture.vector or not model.network.has_heads:
+    if model.policy_type.predicts != "own utility":
         count = len(played["direct"])
         values = _predict_at_start(agent, trials, weights[:count], seeds[:32])
-        if model.network.architecture.vector:
+        if model.policy_type.predicts == "returns":
             arrays["predicted"] = values * model.scales
             scores["predicted"] = score_returns(
                 weights, arrays["predicted"], exact, PREDICTED, False
@@ -111,8 +112,9 @@ def _predict_at_start(
 ) -> np.ndarray:
     """The direct rule's scaled values [W, V], as a mean over the episodes' first observations."""
     scaled = rescale(weights, agent.model.scales)[None]
+    conditions = agent.model.condition(scaled, agent.measured.direct_rule)
     starts = (trials.simulator.batch.reset([seed]) for seed in seeds)
-    values = [agent.model.values(start, scaled, agent.measured.envelope)[0] for start in starts]
+    values = [agent.model.values(start, conditions)[0] for start in starts]
     return np.mean(values, axis=0, dtype=float)
 
 

@@ -3,9 +3,12 @@
 import math
 from typing import Any
 
-from anypref.networks.architecture import Architecture, Shapes, Tensors
-from anypref.networks.layers import dense, dense_shapes, stack, stack_shapes
-from anypref.networks.network import Network, nearest_anchor
+import numpy as np
+
+from anypref.components.networks.architecture import Architecture
+from anypref.components.networks.layers import dense, dense_shapes, stack, stack_shapes
+from anypref.components.networks.network import Network, nearest_anchor
+from anypref.components.policy_type import Shapes, Tensors
 from anypref.spaces import Array
 from anypref.spec import Observation, Spec
 
@@ -17,12 +20,13 @@ def action_classifier(network: Network, hidden: tuple[int, ...]) -> "QNetwork":
 
 
 class QNetwork(Network):
+    name = "q-network"
     value_layers = ("output",)
 
     def __init__(self, spec: Spec, architecture: Architecture) -> None:
         super().__init__(spec, architecture)
         self.outputs = (spec.actions.size, self.value_size)
-        self.rules = (False, True) if self.heads > 1 else (False,)
+        self.rules = ("own", "envelope") if self.heads > 1 else ("own",)
         self.support = action_classifier(self, (128, 128)) if architecture.support else None
 
     def layer_shapes(self) -> Shapes:
@@ -86,30 +90,31 @@ class QNetwork(Network):
         return logits >= logits.max(axis=1, keepdims=True) + math.log(self.architecture.support)
 
     def action_values(
-        self, tensors: Tensors, observation: Observation, weights: Array, envelope: bool, xp: Any
+        self, tensors: Tensors, observation: Observation, weights: Array, envelope: Array, xp: Any
     ) -> Array:
         """Values [B, A, V, W] for `weights` [B or 1, W, M].
 
-        Of a network's heads, each weight takes the nearest, or with `envelope` the one whose value
-        for the action serves it best.
+        Of a network's heads, each weight takes the nearest, or where `envelope` [B or 1, W] is
+        set, the one whose value for the action serves it best.
         """
         q = self(tensors, observation, weights, xp)
         if not self.has_heads:
             return q
-        if envelope:
-            head = (weights[:, None] @ q).argmax(axis=-1)[:, :, None]
-        else:
-            head = nearest_anchor(tensors["anchors"], weights)[:, None, None]
+        head = nearest_anchor(tensors["anchors"], weights)[:, None, None]
+        # Flags that are being traced can't be read, so any of them may be set.
+        if self.heads > 1 and (not isinstance(envelope, bool | np.ndarray) or np.any(envelope)):
+            best = (weights[:, None] @ q).argmax(axis=-1)[:, :, None]
+            head = best if envelope is True else xp.where(envelope[:, None, None], best, head)
         return xp.take_along_axis(q, head, axis=-1)
 
     def actions(
-        self, tensors: Tensors, observation: Observation, weights: Array, envelope: bool, xp: Any
+        self, tensors: Tensors, observation: Observation, weights: Array, envelope: Array, xp: Any
     ) -> Array:
         q = self.action_values(tensors, observation, weights, envelope, xp)
         return _best(q, weights, self.allowed(tensors, observation, xp), xp)
 
     def values(
-        self, tensors: Tensors, observation: Observation, weights: Array, envelope: bool, xp: Any
+        self, tensors: Tensors, observation: Observation, weights: Array, envelope: Array, xp: Any
     ) -> Array:
         q = self.action_values(tensors, observation, weights, envelope, xp)
         best = _best(q, weights, self.allowed(tensors, observation, xp), xp)

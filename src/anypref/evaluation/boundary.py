@@ -5,11 +5,11 @@ from dataclasses import fields
 import numpy as np
 
 from anypref.agent.selection import Policies
+from anypref.evaluation.trials import Trials, draw_seeds
 from anypref.front.dominance import non_dominated
 from anypref.front.goal import Goal
 from anypref.front.scaling import on_simplex
 from anypref.front.weights import sample_weights
-from anypref.rollout.trials import Trials, draw_seeds
 
 ROUNDS, PROBES, NEIGHBOURS = 3, 512, 4
 SEARCHING, CONFIRMING = 0.3, 0.2  # shares of the step budget: all of the search, and one candidate
@@ -70,11 +70,11 @@ def _explore(
     """The known policies and the better ones near them. Shared seeds expose the duplicates."""
     model, end = trials.model, trials.simulator.steps + budget
     table = trials.repeat(known, seeds)
-    single = model.network.has_heads and model.network.heads == 1
-    for left in range(0 if single else ROUNDS, 0, -1):
-        weights = _near_boundary(table, goal, rng)
-        share = max(end - trials.simulator.steps, 0) / left / len(model.network.rules)
-        probes = [trials.within(share, weights, rule, seeds) for rule in model.network.rules]
+    rules = range(len(model.policy_type.rules))
+    for left in range(0 if model.policy_type.closed else ROUNDS, 0, -1):
+        weights = _near_boundary(table, model.weights_of(table.condition), goal, rng)
+        share = max(end - trials.simulator.steps, 0) / left / len(rules)
+        probes = [trials.within(share, model.condition(weights, rule), seeds) for rule in rules]
         table = Policies.join(table, *probes)
         rows = non_dominated(table.returns)
         if table.stderr.any():  # what beats a known policy by luck must not remove the fallback
@@ -83,7 +83,9 @@ def _explore(
     return table
 
 
-def _near_boundary(table: Policies, goal: Goal, rng: np.random.Generator) -> np.ndarray:
+def _near_boundary(
+    table: Policies, served: np.ndarray, goal: Goal, rng: np.random.Generator
+) -> np.ndarray:
     """Scaled weights between and around the policies on the two sides of the bounds."""
     room = goal.room(table.returns, 0 * table.stderr).min(axis=1, initial=0)
     value = table.returns[:, goal.target]
@@ -91,8 +93,8 @@ def _near_boundary(table: Policies, goal: Goal, rng: np.random.Generator) -> np.
     tempting = np.flatnonzero(value > value[inside[0]])
     outside = tempting[np.argsort(-room[tempting])[:NEIGHBOURS]] if len(tempting) else inside
     along = rng.random((PROBES, 1))
-    weights = along * table.weights[rng.choice(inside, PROBES)]
-    weights += (1 - along) * table.weights[rng.choice(outside, PROBES)]
+    weights = along * served[rng.choice(inside, PROBES)]
+    weights += (1 - along) * served[rng.choice(outside, PROBES)]
     reach = 10 ** rng.uniform(-2.5, -0.3, (PROBES, 1))
     weights = (1 - reach) * weights + reach * sample_weights(rng, *weights.shape)
     # An exact solver would put no weight on the objectives that the goal leaves free.

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from anypref.networks.architecture import Shapes, Tensors
-from anypref.networks.layers import activate, dense, dense_shapes, stack, stack_shapes
-from anypref.networks.network import Network, nearest_anchor
+from anypref.components.networks.layers import activate, dense, dense_shapes, stack, stack_shapes
+from anypref.components.networks.network import Network, nearest_anchor
+from anypref.components.policy_type import Shapes, Tensors
 from anypref.spaces import Array
 from anypref.spec import Observation
 
@@ -18,6 +18,7 @@ class ActorCritic(Network):
     computed once for all weights, and a few weights count as much as many features.
     """
 
+    name = "actor-critic"
     value_layers = tuple(f"output.{critic}" for critic in CRITICS)
 
     def layer_shapes(self) -> Shapes:
@@ -46,14 +47,14 @@ class ActorCritic(Network):
         return [self._layers(tensors, name, features, weights, action, xp) for name in CRITICS]
 
     def actions(
-        self, tensors: Tensors, observation: Observation, weights: Array, envelope: bool, xp: Any
+        self, tensors: Tensors, observation: Observation, weights: Array, envelope: Array, xp: Any
     ) -> Array:
         features = self.encoder(tensors, observation, xp)
         action = xp.tanh(self.actor(tensors, features, xp.transpose(weights, (1, 0, 2)), xp))
         return self._by_weight(tensors, action, weights, xp)
 
     def values(
-        self, tensors: Tensors, observation: Observation, weights: Array, envelope: bool, xp: Any
+        self, tensors: Tensors, observation: Observation, weights: Array, envelope: Array, xp: Any
     ) -> Array:
         features, leading = self.encoder(tensors, observation, xp), xp.transpose(weights, (1, 0, 2))
         action = xp.tanh(self.actor(tensors, features, leading, xp))

@@ -9,10 +9,10 @@ import numpy as np
 
 from anypref.agent.selection import Policies, Selection
 from anypref.errors import TooLargeError
+from anypref.evaluation.trials import Trials, draw_seeds, thinned
 from anypref.front.corners import corner_weights
 from anypref.front.dominance import non_dominated
 from anypref.front.weights import sample_weights, spread_weights, unscale
-from anypref.rollout.trials import Trials, draw_seeds, thinned
 
 PROBES = 1024  # in a round
 ROUNDS = 4
@@ -38,14 +38,16 @@ def measure(
     A pilot shows what a probe costs and, unless the task is known to be `stochastic`, whether one
     episode is enough.
     """
-    objectives = trials.model.network.objectives
+    objectives = trials.model.policy_type.objectives
     pilot = np.concatenate([np.eye(objectives), np.full((1, objectives), 1 / objectives)])
-    trials.run(pilot, False, draw_seeds(rng, 1))
+    trials.run(trials.model.condition(pilot), draw_seeds(rng, 1))
     full = int(np.clip(budget / trials.length / 100, min(4, episodes), episodes))
     pilot = np.concatenate([pilot, rng.permutation(spread_weights(32, objectives)[objectives:])])
     seeds = draw_seeds(rng, min(full, PILOT_EPISODES // (4 if stochastic else 1)))
     before = trials.simulator.steps
-    tried = trials.within(PILOT * budget, pilot, False, seeds, least=objectives + 1)
+    tried = trials.within(
+        PILOT * budget, trials.model.condition(pilot), seeds, least=objectives + 1
+    )
     stochastic = stochastic or bool(tried.stderr.any())
     # Where policies share few steps, many episodes each would leave most anchors untried.
     cost = (trials.simulator.steps - before) / tried.episodes.sum()
@@ -59,11 +61,12 @@ def measure(
     episodes = episodes if stochastic else 1
     utilities = _validate(trials, policies, VALIDATING * budget, draw_seeds(rng, episodes), rng)
     scores = {rule: float(each.mean()) for rule, each in utilities.items()}
-    envelope = scores.get("envelope", -np.inf) > scores["own"]
-    lead = utilities["envelope" if envelope else "own"] - utilities["measured"]
+    rules = trials.model.policy_type.rules
+    rule = int(np.argmax([scores[name] for name in rules]))
+    lead = utilities[rules[rule]] - utilities["measured"]
     # A few weights can miss those at which the network alone fails, so a near tie goes against it.
     direct = lead.mean() > lead.std() / np.sqrt(len(lead)) + 1e-9
-    selection = Selection(policies, "measured", "direct" if direct else "measured", envelope)
+    selection = Selection(policies, "measured", "direct" if direct else "measured", rule)
     return Measurement(selection, episodes, scores)
 
 
@@ -81,7 +84,7 @@ def _recheck_winners(
 ) -> Policies:
     """Give `episodes` to the policies that weights select, since a few can miss a rare failure."""
     model = trials.model
-    weights = unscale(spread_weights(16, model.network.objectives), model.scales)
+    weights = unscale(spread_weights(16, model.policy_type.objectives), model.scales)
     for _ in range(ROUNDS):  # one that proves worse makes way for another
         wins = np.isin(np.arange(len(policies)), policies.best(weights))
         if not (due := wins & (policies.episodes < episodes)).any():
@@ -98,26 +101,28 @@ def _front(policies: Policies) -> Policies:
 
 def _probe(trials: Trials, budget: float, seeds: list[int], rng: np.random.Generator) -> Policies:
     model = trials.model
-    objectives = model.network.objectives
-    anchors = model.tensors.get("anchors", np.eye(objectives)).astype(float)
-    if len(anchors) == 1:
-        return trials.run(anchors, False, seeds)
+    objectives = model.policy_type.objectives
+    if model.policy_type.closed:
+        return trials.run(model.anchors, seeds)
+    anchors, rules = model.weights_of(model.anchors), range(len(model.policy_type.rules))
     end = trials.simulator.steps + budget
     # A tight budget cuts the list short, so every beginning of it must be well spread.
     spread = [anchors[:objectives], rng.permutation(anchors[objectives:])]
     count = thinned(PROBES, len(seeds))
     weights = np.concatenate([*spread, sample_weights(rng, count, objectives)])
-    least = len(anchors) if model.network.architecture.members else objectives + 1
+    least = (
+        len(anchors) if getattr(model.policy_type.architecture, "members", 0) else objectives + 1
+    )
     tables: list[Policies] = []
     for index in range(ROUNDS):
         before = tables[0].returns if tables else ()
         share = (
             (end - trials.simulator.steps)
-            / len(model.network.rules)
+            / len(model.policy_type.rules)
             / (1 if index == ROUNDS - 1 else 2)
         )
         tables += [
-            trials.within(share, weights, rule, seeds, least) for rule in model.network.rules
+            trials.within(share, model.condition(weights, rule), seeds, least) for rule in rules
         ]
         found = Policies.join(*tables)
         tables = [found[non_dominated(found.returns)]]
@@ -148,13 +153,18 @@ def _validate(
 ) -> dict[str, np.ndarray]:
     """Every rule's scaled utility at each of the same fresh weights, on fresh episodes."""
     model = trials.model
-    weights = sample_weights(rng, thinned(VALIDATION_WEIGHTS, len(seeds)), model.network.objectives)
+    weights = sample_weights(
+        rng, thinned(VALIDATION_WEIGHTS, len(seeds)), model.policy_type.objectives
+    )
     results = {}
-    for rule in model.network.rules:
+    for rule, name in enumerate(model.policy_type.rules):
         table = trials.within(
-            budget / (len(model.network.rules) + 1), weights, rule, seeds, least=8
+            budget / (len(model.policy_type.rules) + 1),
+            model.condition(weights, rule),
+            seeds,
+            least=8,
         )
-        results["envelope" if rule else "own"] = table.returns
+        results[name] = table.returns
         weights = weights[: len(table)]
     results["measured"] = trials.serve(policies, unscale(weights, model.scales), seeds).returns
     factors = weights / np.where(model.scales > 0, model.scales, np.inf)

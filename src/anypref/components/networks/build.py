@@ -1,9 +1,9 @@
 """The kind of network that a task's actions call for."""
 
-from anypref.networks.actor_critic import ActorCritic
-from anypref.networks.architecture import Architecture
-from anypref.networks.network import Network
-from anypref.networks.qnetwork import QNetwork
+from anypref.components.networks.actor_critic import ActorCritic
+from anypref.components.networks.architecture import Architecture
+from anypref.components.networks.network import Network
+from anypref.components.networks.qnetwork import QNetwork
 from anypref.spec import Spec
 
 

@@ -1,14 +1,15 @@
 """What every network has: named tensors, and an action and its value for any weights."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 
+from anypref.components.networks.architecture import Architecture
+from anypref.components.networks.encoder import Encoder
+from anypref.components.policy_type import PolicyType, Shapes, Tensors
 from anypref.front.weights import spread_weights
-from anypref.networks.architecture import Architecture, Shapes, Tensors
-from anypref.networks.encoder import Encoder
 from anypref.spaces import Array
 from anypref.spec import Observation, Spec
 
@@ -17,22 +18,24 @@ def nearest_anchor(anchors: Array, weights: Array) -> Array:
     return (weights @ anchors.T - 0.5 * (anchors * anchors).sum(axis=1)).argmax(axis=-1)
 
 
-class Network(ABC):
+class Network(PolicyType):
     """Its tensors are trained parameters, plus constants: encoder statistics, the objective
     `scales`, and the `anchors` [K, M] of a network with heads. It works in scaled units.
     """
 
-    rules: tuple[bool, ...] = (False,)  # the values of `envelope` that differ in behaviour
+    description = Architecture
+    architecture: Architecture
     value_layers: tuple[str, ...]  # those whose outputs are values, with objectives last
 
     def __init__(self, spec: Spec, architecture: Architecture) -> None:
-        self.spec = spec
-        self.architecture = architecture
+        super().__init__(spec, architecture)
         self.encoder = Encoder(spec.observations, architecture)
-        self.objectives = len(spec.objectives)
         self.value_size = self.objectives if architecture.vector else 1
         self.has_heads = architecture.kind == "heads"
         self.heads = architecture.members or architecture.heads
+        self.closed = self.has_heads and self.heads == 1
+        if not architecture.vector:
+            self.predicts = "own utility" if self.has_heads else "utility"
 
     @abstractmethod
     def layer_shapes(self) -> Shapes:
@@ -40,15 +43,26 @@ class Network(ABC):
 
     @abstractmethod
     def actions(
-        self, tensors: Tensors, observation: Observation, weights: Array, envelope: bool, xp: Any
+        self, tensors: Tensors, observation: Observation, weights: Array, envelope: Array, xp: Any
     ) -> Array:
         """Flat actions [B, W, ...] for `weights` [B or 1, W, M]."""
 
     @abstractmethod
     def values(
-        self, tensors: Tensors, observation: Observation, weights: Array, envelope: bool, xp: Any
+        self, tensors: Tensors, observation: Observation, weights: Array, envelope: Array, xp: Any
     ) -> Array:
         """The values [B, W, V] of those actions."""
+
+    def act(self, tensors: Tensors, observation: Observation, conditions: Array) -> Array:
+        weights, envelope = self.weights_of(conditions), conditions[..., -1] > 0
+        return self.actions(tensors, observation, weights, envelope, np)
+
+    def predict(self, tensors: Tensors, observation: Observation, conditions: Array) -> Array:
+        weights, envelope = self.weights_of(conditions), conditions[..., -1] > 0
+        return self.values(tensors, observation, weights, envelope, np)
+
+    def shapes(self) -> Shapes:
+        return self.parameter_shapes() | self.constant_shapes()
 
     def parameter_shapes(self) -> Shapes:
         members = (self.architecture.members,) if self.architecture.members else ()

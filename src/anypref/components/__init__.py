@@ -1,0 +1,1 @@
+"""Parts that algorithms are built from: networks, replay, exploration, targets and scales."""

@@ -1,0 +1,55 @@
+"""What an agent needs from whatever was learned, be it a network or a table."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+
+from anypref.spaces import Array, Record
+from anypref.spec import Observation, Spec
+
+Tensors: TypeAlias = dict[str, Array]
+Shapes: TypeAlias = dict[str, tuple[int, ...]]
+
+
+class PolicyType(ABC):
+    """A family of policies, as NumPy functions of named tensors, which an export can trace.
+
+    A condition is a vector [C] that picks one policy of the family. Only the policy type reads
+    it. Weights and values are in scaled units: returns divided by the tensor `scales`.
+    """
+
+    name: ClassVar[str]  # what a saved agent calls it
+    description: ClassVar[type[Record]]  # the class of `architecture`
+    rules: tuple[str, ...] = ("own",)  # its ways to turn weights into a condition
+    # What `predict` gives: returns [M], the utility [1] of any weights, or that of its anchor's.
+    predicts: Literal["returns", "utility", "own utility"] = "returns"
+    closed: bool = False  # whether `anchors` gives every policy that it has
+
+    def __init__(self, spec: Spec, architecture: Any) -> None:
+        self.spec, self.architecture = spec, architecture
+        self.objectives = len(spec.objectives)
+
+    @abstractmethod
+    def shapes(self) -> Shapes:
+        """The tensors that it needs."""
+
+    @abstractmethod
+    def act(self, tensors: Tensors, observation: Observation, conditions: Array) -> Array:
+        """Flat actions [B, W, ...] for conditions [B or 1, W, C]."""
+
+    @abstractmethod
+    def predict(self, tensors: Tensors, observation: Observation, conditions: Array) -> Array:
+        """The values [B, W, V] of following those policies from there on."""
+
+    def condition(self, weights: Array, rule: int) -> Array:
+        """The conditions [..., C] for weights [..., M]. By default, the weights and the rule."""
+        return np.concatenate([weights, 0 * weights[..., :1] + rule], axis=-1)
+
+    def weights_of(self, conditions: Array) -> Array:
+        """The weights [..., M] that each policy serves."""
+        return conditions[..., : self.objectives]
+
+    def anchors(self, tensors: Tensors) -> np.ndarray:
+        """The conditions [K, C] to try first: the extremes, and then any others it trained for."""
+        return self.condition(tensors.get("anchors", np.eye(self.objectives)).astype(float), 0)
