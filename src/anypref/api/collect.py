@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.progress import Progress
 
 from anypref.agent.agent import Agent
+from anypref.api.fitting import fitted
 from anypref.api.learn import prepare
 from anypref.api.runs import load
-from anypref.api.tasks import fitted
 from anypref.envs.host import HostBatch, seeded_globals
 from anypref.envs.source import Source
 from anypref.envs.task import EPISODE_CAP

@@ -5,7 +5,7 @@ import shutil
 from typing import Any
 
 from anypref.agent.files import load_agent
-from anypref.api.tasks import open_for
+from anypref.api.fitting import open_for
 from anypref.envs.source import Source, find
 from anypref.errors import AnyprefError
 from anypref.store.files import read_json

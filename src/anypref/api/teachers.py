@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from anypref.agent.agent import Agent
 from anypref.agent.files import load_agent
-from anypref.api.tasks import fitted
+from anypref.api.fitting import fitted
 from anypref.config.schema import Settings
 from anypref.envs.source import load_name
 from anypref.envs.task import Task

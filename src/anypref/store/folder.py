@@ -3,6 +3,7 @@
 import contextlib
 import importlib.metadata
 import itertools
+import os
 import platform
 import re
 from collections.abc import Iterator
@@ -68,6 +69,17 @@ class RunFolder:
                 path.mkdir(parents=True)
                 break
         return cls(path)
+
+    def inside(self, *parts: str) -> Path:
+        """A path to write to, refused if a symbolic link would lead it out of the folder."""
+        path = self.path.joinpath(*parts)
+        target = Path(os.path.realpath(path))
+        if not target.is_relative_to(os.path.realpath(self.path)):
+            raise AnyprefError(
+                f"{path} leads out of the run folder, to {target}, and nothing is written there. "
+                "Remove the symbolic link, or replace it with a copy of what it points to."
+            )
+        return path
 
     def seed(self, seed: int) -> "RunFolder":
         return RunFolder(self.path / f"seed-{seed}")
