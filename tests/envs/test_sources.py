@@ -7,6 +7,7 @@ from toys import Workshop
 
 from anypref import AnyprefError
 from anypref.api.learn import prepare
+from anypref.envs.catalog import name_for_presets
 
 
 def task_of(source, **settings):
@@ -114,3 +115,22 @@ def test_an_instance_is_copied_and_a_shared_one_is_refused():
 def test_bad_sources_name_the_cause(source, settings, message):
     with pytest.raises(AnyprefError, match=message):
         task_of(source, **settings)
+
+
+def test_a_task_is_known_by_its_class_whatever_it_is_called():
+    for source in (
+        "deep-sea-treasure",
+        "anypref/DeepSeaTreasure-v0",
+        lambda: gym.make("anypref/DeepSeaTreasure-v0"),
+    ):
+        task = task_of(source)
+        assert task.standard and task.front_is_planned
+        assert task.name_for_presets == "deep-sea-treasure"
+    assert name_for_presets("anypref/DeepSeaTreasure-v0") == "deep-sea-treasure"
+    concave = task_of(mo_gymnasium.make("deep-sea-treasure-concave-v0"))
+    assert concave.standard and not concave.front_is_planned
+    assert concave.name_for_presets == "deep-sea-treasure-concave-v0"
+    assert (len(concave.published_front(0.99)), len(concave.exact_front(0.99))) == (10, 2)
+    own = task_of(type("Minecart", (Workshop,), {"pareto_front": lambda self, gamma: np.eye(3)}))
+    assert not own.standard and not own.name_for_presets
+    assert len(own.exact_front(0.99)) == 3

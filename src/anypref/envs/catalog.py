@@ -91,3 +91,26 @@ MO_GYMNASIUM_OBJECTIVES = {
     "mo-walker2d-v5": _RUNNING,
     "resource-gathering-v0": ("enemy", "gold", "diamond"),
 }
+
+
+def identify(env: Any) -> tuple[bool, str]:
+    """Whether `env` is built in or MO-Gymnasium's, and if so the name that presets know it by."""
+    inner = getattr(env, "unwrapped", env)
+    if type(inner).__module__ == "anypref.envs.adapter":
+        inner = inner.pure
+    module, name = type(inner).__module__, type(inner).__name__
+    if module.startswith("mo_gymnasium.envs."):
+        return True, getattr(inner.spec, "id", "")
+    for key, task in BUILT_IN.items():
+        package, _, entry = f"anypref.envs.{task.entry_point}".partition(":")
+        if name == entry and module.startswith(package):
+            return True, key
+    return False, ""
+
+
+def name_for_presets(source: object) -> str:
+    """The same name from a source alone, for presets that give the environment its arguments."""
+    if not isinstance(source, str) or ".py:" in source:
+        return ""
+    name = source.rpartition(":")[2]
+    return next((key for key, task in BUILT_IN.items() if task.gymnasium_id == name), name)

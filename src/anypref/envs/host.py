@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 
 from anypref.envs import faults
+from anypref.envs.generators import OwnGenerators
 from anypref.errors import AnyprefError
 from anypref.spec import Observation, Outcome, Spec
 
@@ -74,6 +75,7 @@ class HostBatch:
         self.decode = spec.actions.decoder()
         self.all_legal = spec.actions.flatten_mask(None)
         self.envs: list[gymnasium.Env] = []
+        self.generators: dict[int, OwnGenerators] = {}
         self.latest: list[Any] = [None] * lanes
         self.given: list[Any] = [None] * lanes  # each observation as the environment gave it
         self.ages = [0] * lanes
@@ -84,11 +86,14 @@ class HostBatch:
         self.used = len(seeds)
         while len(self.envs) < self.used:
             self.envs.append(self.make())
+            self.generators[len(self.envs) - 1] = OwnGenerators(self.envs[-1])
         for lane, seed in enumerate(seeds):
             self.reset_lane(lane, int(seed))
         return self.observation()
 
     def reset_lane(self, lane: int, seed: int | None = None) -> None:
+        if seed is not None:
+            self.generators[lane].seed(int(seed))
         try:
             value, info = call(self.envs[lane].reset, 2, seed=seed)
             self.latest[lane], self.ages[lane] = self._observe(value, info, False), 0

@@ -12,6 +12,7 @@ import gymnasium
 
 from anypref.envs import faults
 from anypref.envs.catalog import BUILT_IN
+from anypref.envs.generators import reachable
 from anypref.envs.protocol import JaxEnv
 from anypref.errors import AnyprefError, missing_extra, unknown
 from anypref.planning.tabular import Tabular
@@ -61,7 +62,16 @@ def _from_object(thing: Any, name: str, address: str | None) -> Maker:
         return Maker(name, address, thing)
     if not (hasattr(thing, "step") or isinstance(thing, Tabular)):
         raise AnyprefError(f"{name} is not an environment or a function that makes one.")
-    return Maker(name, address, lambda: copy.deepcopy(thing))
+    return Maker(name, address, lambda: copy_as_it_is(thing))
+
+
+def copy_as_it_is(env: Any) -> Any:
+    """A deep copy. A plain one rebuilds each EzPickle from its arguments, losing later changes."""
+    rebuilt = [part for part in reachable(env) if isinstance(part, gymnasium.utils.EzPickle)]
+    memo: dict[int, Any] = {id(part): object.__new__(type(part)) for part in rebuilt}
+    for part in rebuilt:
+        vars(memo[id(part)]).update(copy.deepcopy(vars(part), memo))
+    return copy.deepcopy(env, memo)
 
 
 def load_name(path: Path, name: str) -> Any:

@@ -10,7 +10,7 @@ from gymnasium import wrappers
 
 from anypref.config.schema import Settings
 from anypref.envs import faults
-from anypref.envs.catalog import MO_GYMNASIUM_OBJECTIVES
+from anypref.envs.catalog import MO_GYMNASIUM_OBJECTIVES, identify
 from anypref.envs.checker import trace_env
 from anypref.envs.describe import describe_actions, describe_observations
 from anypref.envs.host import HostBatch, call, read_reward, seeded_globals
@@ -22,6 +22,10 @@ from anypref.spec import Spec, check_objectives
 
 DEFAULT_STEPS = 100_000
 EPISODE_CAP = 10_000  # for an environment that declares no limit
+
+# The modules that define a `pareto_front`.
+_PLANNED_FRONT = "anypref.envs.lookup"
+_HEURISTIC_FRONT = "mo_gymnasium.envs.minecart.minecart"
 
 _PASSIVE = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 
@@ -42,6 +46,9 @@ class Task:
     owner: Any = None  # the layer of it whose optional attributes hold
     potential: Callable | None = None
     exclusive: bool = False  # whether only one instance may be open at a time
+    standard: bool = False  # whether it is built in or MO-Gymnasium's, however it was given
+    name_for_presets: str = ""  # a standard task's one name
+    front_is_planned: bool = False  # whether our planner gives the front, which makes it exact
 
     def offers(self, name: str) -> Any:
         return getattr(self.owner, name, None)
@@ -63,15 +70,19 @@ class Task:
     def host_batch(self, lanes: int, limit: int, phase: str) -> HostBatch:
         return HostBatch(self.make, self.spec, self.from_info, lanes, limit, phase)
 
-    def exact_front(self, gamma: float) -> np.ndarray | None:
-        """The true convex coverage set, if the task knows it. Only metrics may read this."""
+    def published_front(self, gamma: float) -> np.ndarray | None:
+        """The whole Pareto front that the task gives, dents included. Only metrics may read it."""
         if self.known_front is None:
             return None
         try:
-            front = np.array(self.known_front(gamma), float)
+            return np.array(self.known_front(gamma), float)
         except TooLargeError:
             return None
-        return front[convex_coverage(front)]
+
+    def exact_front(self, gamma: float) -> np.ndarray | None:
+        """The convex coverage set of the published front. Only metrics may read this."""
+        front = self.published_front(gamma)
+        return None if front is None else front[convex_coverage(front)]
 
 
 def open_task(maker: Maker, settings: Settings) -> Task:
@@ -98,12 +109,15 @@ def open_task(maker: Maker, settings: Settings) -> Task:
         task.default_steps = getattr(owner, "default_steps", DEFAULT_STEPS)
         if _is_ours(task, owner):
             task.reference, task.potential = task.offers("reference"), task.offers("potential")
-        if type(owner).__name__ != "Minecart":  # whose front is a heuristic search's
-            task.known_front = getattr(owner, "pareto_front", None)
+        front = getattr(owner, "pareto_front", None)
+        if getattr(front, "__module__", None) != _HEURISTIC_FRONT:
+            task.known_front = front
     if settings.max_episode_steps:
         if settings.max_episode_steps < (task.limit or EPISODE_CAP):
             task.known_front = None  # parts of it may be out of reach
         task.limit = settings.max_episode_steps
+    task.front_is_planned = getattr(task.known_front, "__module__", None) == _PLANNED_FRONT
+    task.standard, task.name_for_presets = identify(env)
     return task
 
 
