@@ -43,6 +43,12 @@ def compilation_cache(shared_folder):
         config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def named_code(shared_folder):
+    """Tests keep their own record of the code that was named, apart from the user's."""
+    os.environ["XDG_STATE_HOME"] = str(shared_folder / "state")
+
+
 @pytest.fixture
 def trained(shared_folder, tmp_path_factory):
     """`trained("treasure")` is a private copy of a run that is trained once for all tests."""

@@ -96,3 +96,24 @@ def test_a_folder_of_other_files_is_left_alone(cli, read, tmp_path):
     result = cli("sweep", tmp_path / "sweep.toml", "--out", tmp_path)
     assert result.returncode == 2 and "holds files" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["sweep.toml"]
+
+
+def test_secrets_reach_no_label_or_folder_name(read):
+    text = """source = 'x'
+        env_args.api_key = 'hunter2'
+        [grid]
+        env_args.url = ['ftp://ann:hunter2@a', 'ftp://ann:hunter2@b']"""
+    cells = read(text)
+    assert [cell.label for cell in cells] == [f"env_args.url=ftp://<secret>@{x}" for x in "ab"]
+    assert [c.folder for c in read(text.replace("hunter2", "new"))] == [c.folder for c in cells]
+    with pytest.raises(AnyprefError, match="differ only in a secret"):
+        read(text.replace("hunter2@b", "other@a"))
+
+
+def test_linked_cells_are_refused(cli, read, tmp_path):
+    read(GRID)
+    for name in ("out", "outside"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "out" / "cells").symlink_to(tmp_path / "outside")
+    result = cli("sweep", tmp_path / "sweep.toml", "--out", tmp_path / "out")
+    assert "leads out" in result.stderr and not any((tmp_path / "outside").iterdir())

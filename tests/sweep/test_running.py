@@ -2,6 +2,7 @@ import contextlib
 import csv
 import json
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -12,6 +13,8 @@ import psutil
 import pytest
 
 import anypref
+from anypref.api.tasks import reopen
+from anypref.store.folder import RunFolder
 
 pytestmark = pytest.mark.slow
 
@@ -20,9 +23,10 @@ SIMULATOR = """
 import os, pathlib, time
 from toys import Workshop
 
-def Stalling(mark, broken=False):
+def Stalling(mark, token, broken=False):
+    assert token == "hunter2"
     if broken:
-        raise RuntimeError("<b>no licence</b>")
+        raise RuntimeError(f"<b>no licence</b> for {token}")
     if not os.path.exists(mark):
         pathlib.Path(mark).write_text(str(os.getpid()))
         time.sleep(300)
@@ -42,6 +46,7 @@ def sweep(tmp_path):
         evaluation.steps = 500
         network = {{ hidden = [16], heads = 4 }}
         env_args.mark = "{tmp_path / "mark"}"
+        env_args.token = "hunter2"
         [[grid]]
         seeds = 2
         [[grid]]
@@ -78,6 +83,8 @@ def check(result, out):
     page = (out / "report.html").read_text()
     assert "&lt;b&gt;no licence" in page and f'href="{good["comparison"]}"' in page
     assert (out / good["comparison"]).exists()
+    assert not any(b"hunter2" in f.read_bytes() for f in out.rglob("*") if f.is_file())
+    assert reopen(RunFolder(runs[0]), env_args={"token": "hunter2"})
     return runs
 
 
@@ -137,3 +144,13 @@ def test_a_cluster_needs_no_shared_files_and_survives_a_killed_worker(sweep, clu
     source = json.loads((run / "settings.json").read_text())["source"]
     assert source == f"{sweep.parent.resolve()}/sim.py:Stalling"
     assert (run / "report.html").exists() and len(anypref.load(run).front.returns)
+
+
+def test_ctrl_c_stops_the_cells_on_a_cluster(sweep, cluster, tmp_path):
+    command = [sys.executable, "-m", "anypref", "sweep", sweep, "--scheduler", cluster]
+    command += ["--out", tmp_path / "out", "--only", "seed=1"]
+    with subprocess.Popen(command) as process:
+        cell = stalled(tmp_path)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
+    assert eventually(lambda: not cell.is_running())

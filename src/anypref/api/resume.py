@@ -1,14 +1,19 @@
 """Take up a stopped run."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from anypref.api.session import Callback, agents_of, from_log, session
-from anypref.api.tasks import reopen
-from anypref.api.teachers import TeacherSource, find_teacher
+from anypref.api.tasks import hiding_secrets, permitted, reopen
+from anypref.api.teachers import TeacherSource, find_teacher, require_named_teacher
 from anypref.envs.source import Source
+from anypref.envs.task import Task
+from anypref.errors import AnyprefError
 from anypref.logs import is_log
-from anypref.store.folder import RunFolder
+from anypref.store.digests import source_digest
+from anypref.store.folder import RunFolder, command
+from anypref.store.origin import Origin, stored_args
 from anypref.training.online import OnlineSetup
 from anypref.training.runtime import use_compilation_cache
 from anypref.training.signals import Signals
@@ -18,26 +23,79 @@ def resume(
     path: str | Path,
     *,
     source: Source | None = None,
+    env_args: Mapping[str, Any] | None = None,
     teacher: TeacherSource | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> Any:
     """Finish a run from its last checkpoint, and return what `learn` would have.
 
-    `source` and `teacher` are needed only if they were Python objects, or their files have moved.
+    Args:
+        path: The run folder. If the run is finished, nothing is trained.
+        source: The environment or log. Needed if it was a Python object, if its file has moved
+            or changed, or if it is code that you have not named on this machine.
+        env_args: The environment's secrets, which a run does not store.
+        teacher: Needed if it was a Python object, has moved, or is code that you have not named.
+        callback: Called with each training event.
+        progress: Show a progress bar on stderr.
     """
     folder = RunFolder(path)
     origin = folder.origin()
-    with folder.locked():
+    with folder.locked(), hiding_secrets(env_args or {}):
         if all(run.finished for run in folder.runs()):
             return agents_of(folder)
         signals = Signals()
         use_compilation_cache()
         if is_log(log := source or origin.source or ""):
-            setup = from_log(log, origin.settings)
+            origin = _with_files_checked(folder, origin, source)
+            given = origin.settings.model_copy(update={"env_args": {**(env_args or {})}})
+            setup = from_log(log, given)
         else:
-            task, settings = reopen(folder, source), origin.settings
+            permitted(folder, source, env_args)
+            origin = _with_files_checked(folder, origin, source)
+            task, settings = reopen(folder, source, env_args), origin.settings
+            _require_same_arguments(folder, origin, task, env_args or {})
+            if teacher is None:
+                require_named_teacher(folder)
             policy = find_teacher(teacher, task, settings)
             setup = OnlineSetup(task, settings, signals.stopping, policy)
         with session(setup, signals, callback, progress) as execute:
+            if origin != folder.origin():
+                folder.start(origin)
             return execute(folder, origin)
+
+
+def _with_files_checked(folder: RunFolder, origin: Origin, source: Source | None) -> Origin:
+    """Naming the source again accepts its files as they are now."""
+    if origin.digest is None or (now := source_digest(origin.source)) in (None, origin.digest):
+        return origin
+    if source is None:
+        address = str(origin.source)
+        further = command("learn", "--from", folder.path, address)
+        raise AnyprefError(
+            f"{address} has changed since the run in {folder.path} began. Restore it, or go on "
+            f"with it as it is now: `{folder.command('resume', '--env', address)}`. To train "
+            f"further in a new folder: `{further}`."
+        )
+    named = isinstance(source, str | Path) and _absolute(source) == _absolute(str(origin.source))
+    return origin.model_copy(update={"digest": now}) if named else origin
+
+
+def _absolute(source: str | Path) -> Path:
+    file, _, _ = str(source).rpartition(":")
+    return Path(file if file.endswith(".py") else source).expanduser().resolve()
+
+
+def _require_same_arguments(
+    folder: RunFolder, origin: Origin, task: Task, given: Mapping[str, Any]
+) -> None:
+    if origin.source is None:
+        return  # the folder may hold only descriptions of them
+    before = origin.settings.env_args
+    now = stored_args(origin.source, {**given, **task.saved_args})
+    if changed := [key for key in given if key not in before or now[key] != before[key]]:
+        raise AnyprefError(
+            f"The run in {folder.path} began with another {changed[0]}, and resuming changes no "
+            "argument. To train further with it, use "
+            f"`{command('learn', '--from', folder.path, origin.source)}` and --env-arg."
+        )

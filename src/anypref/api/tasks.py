@@ -1,48 +1,98 @@
-"""Open an environment for a saved run or agent."""
+"""Open the environment of a saved run or agent, running only what this user has named."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from anypref.agent.agent import Agent
 from anypref.agent.files import load_agent
 from anypref.api.fitting import fitted, open_for
-from anypref.config.resolve import resolve
+from anypref.config.resolve import read_value, resolve
 from anypref.config.schema import Settings
+from anypref.config.toml import literal
+from anypref.envs.catalog import BUILT_IN
 from anypref.envs.source import Source, find
 from anypref.envs.task import Task, open_task
 from anypref.errors import AnyprefError
 from anypref.store.files import read_json
 from anypref.store.folder import RunFolder
+from anypref.store.named import is_code, is_named, not_named
+from anypref.store.origin import record_task, stored_args
+from anypref.store.secrets import SECRET, holds_text, lacks_secret, scrubbed
+
+# No argument makes one of these import, run or write anything.
+_OURS = {*BUILT_IN, *(task.gymnasium_id for task in BUILT_IN.values())}
 
 
 def reopen(
     folder: RunFolder, source: Source | None = None, env_args: Mapping[str, Any] | None = None
 ) -> Task:
     """The run's own task or, given `source`, that one with the run's arguments for it."""
-    origin = folder.origin()
-    metrics = read_json(folder.metrics) if folder.finished else {}
-    from_log = "log" in metrics or metrics.get("front", {}).get("label") == "predicted"
+    source, env_args = permitted(folder, source, env_args)
+    settings = folder.origin().settings.model_copy(update={"env_args": env_args})
+    with hiding_secrets(env_args):
+        if _from_log(folder.metrics_so_far()):
+            task = open_for(load_agent(folder.path), source, settings)
+        else:
+            task = open_task(find(source), settings)
+    record_task(task.maker.address, env_args)
+    return task
+
+
+def permitted(
+    folder: RunFolder, source: Source | None, env_args: Mapping[str, Any] | None
+) -> tuple[Source, dict[str, Any]]:
+    """The source and arguments that `reopen` would open. Nothing is imported."""
+    origin, metrics = folder.origin(), folder.metrics_so_far()
+    from_log = _from_log(metrics)
     recorded = {"source": None if from_log else origin.source, "env_args": origin.settings.env_args}
     own = metrics.get("task", recorded)  # where `analyse --env` measured it, if it has
-    source = own["source"] if source is None else source
-    if source is None and from_log and "task" not in metrics:
-        raise AnyprefError(
-            f"The run in {folder.path} learned from a log ({origin.name}), which is not an "
-            "environment. Give one, with --env SOURCE or as an argument."
-        )
-    if source is None:
+    if source is None and own["source"] is None:
+        if from_log and "task" not in metrics:
+            raise AnyprefError(
+                f"The run in {folder.path} learned from a log ({origin.name}), which is not an "
+                "environment. Give one, with --env SOURCE or as an argument."
+            )
         what = "was measured on" if "task" in metrics else "learned on"
         raise AnyprefError(
             f"The run in {folder.path} {what} a Python object "
             f"({metrics.get('source', origin.name)}), which its folder cannot hold. Give the "
             "environment again, with --env SOURCE or as an argument."
         )
-    settings = origin.settings.model_copy(
-        update={"env_args": own["env_args"] | {**(env_args or {})}}
-    )
-    if from_log:
-        return open_for(load_agent(folder.path), source, settings)
-    return open_task(find(source), settings)
+    return own["source"] if source is None else source, arguments(folder, own, source, env_args)
+
+
+def arguments(
+    folder: RunFolder,
+    stored: Mapping[str, Any],
+    source: Source | None,
+    given: Mapping[str, Any] | None,
+) -> dict[str, Any]:
+    """The `given` arguments over those of a `stored` task, if this user may be taken to mean them.
+
+    Text can be a path, a module or a command, so it needs naming as code does. Numbers and
+    switches need it only along with the code that reads them.
+    """
+    address, given = stored["source"], dict(given or {})
+    saved = stored_args(address, stored["env_args"])
+    merged, opened = saved | given, address if source is None else source
+    if isinstance(opened, str) and opened in _OURS:
+        return merged
+    if not is_named(address, saved):
+        text = [key for key, value in saved.items() if key not in given and holds_text(value)]
+        unnamed = source is None and is_code(address)
+        if unnamed or not all(saved[key] == SECRET for key in text):
+            what = f"run the code in {address}" if unnamed else f"pass text as {', '.join(text)}"
+            raise not_named(what, _command(folder, opened, stored_args(address, merged)))
+    if missing := {key: value for key, value in merged.items() if lacks_secret(value)}:
+        shown = {key: value for key, value in merged.items() if key in missing or key in given}
+        raise AnyprefError(
+            f"A run stores no secrets, so {', '.join(missing)} must be given again, with --env-arg "
+            f"or `env_args`. Fill in each {SECRET}: "
+            f"`{_command(folder, source, stored_args(address, shown))}`."
+        )
+    return merged
 
 
 def environment(
@@ -58,4 +108,43 @@ def environment(
             "SOURCE or as an argument."
         )
     settings = resolve({"gamma": agent.gamma}).model_copy(update={"env_args": {**(env_args or {})}})
-    return open_for(agent, source, settings), settings
+    with hiding_secrets(settings.env_args):
+        return open_for(agent, source, settings), settings
+
+
+@contextlib.contextmanager
+def hiding_secrets(env_args: Mapping[str, Any]) -> Iterator[None]:
+    """Take the secrets of `env_args` out of an error, and drop a cause that would show them."""
+    try:
+        yield
+    except AnyprefError as error:
+        if (message := scrubbed(str(error), env_args)) == str(error):
+            raise
+        raise type(error)(message) from None
+
+
+def assignments(env_args: Mapping[str, Any]) -> list[str]:
+    """The words that give `env_args` on a command line."""
+    return [word for key, v in env_args.items() for word in ("--env-arg", f"{key}={_typed(v)}")]
+
+
+def _from_log(metrics: Mapping[str, Any]) -> bool:
+    return "log" in metrics or metrics.get("front", {}).get("label") == "predicted"
+
+
+def _command(folder: RunFolder, source: Source | None, env_args: Mapping[str, Any]) -> str:
+    words = ["--env", str(source)] if isinstance(source, str | Path) else []
+    words += assignments(env_args)
+    if not folder.finished:
+        return folder.command("resume", *words)
+    equal = ",".join("1" for _ in read_json(folder.metrics)["objectives"])
+    return folder.command("run", *words, "--weights", equal)
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, str) and value.isprintable() and read_value(value.strip()) == value:
+        return value
+    try:
+        return literal(value).as_string()
+    except (TypeError, ValueError):
+        return "none" if value is None else repr(value)

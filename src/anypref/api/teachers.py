@@ -1,5 +1,6 @@
 """Turn what the user names as a teacher into a function."""
 
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,6 +12,8 @@ from anypref.config.schema import Settings
 from anypref.envs.source import load_name
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
+from anypref.store.folder import RunFolder
+from anypref.store.named import remember, require_named
 from anypref.training.teaching.person import Person
 
 TeacherSource: TypeAlias = str | Path | Agent | Callable[..., Any]
@@ -29,6 +32,16 @@ def teacher_address(teacher: TeacherSource) -> str:
     return str(Path(teacher).expanduser().resolve())
 
 
+def require_named_teacher(folder: RunFolder) -> None:
+    teaching = folder.origin().settings.teaching
+    if teaching.on and _is_file(address := teaching.teacher or ""):
+        require_named(address, folder.command("resume", "--teacher", address))
+
+
+def _is_file(address: str) -> bool:
+    return address.rpartition(":")[0].endswith(".py")
+
+
 def find_teacher(given: TeacherSource | None, task: Task, settings: Settings) -> Callable | None:
     """None stands for the environment's own teacher, and for a run without teaching."""
     teacher = settings.teaching.teacher if given is None else given
@@ -45,6 +58,11 @@ def find_teacher(given: TeacherSource | None, task: Task, settings: Settings) ->
         file, _, name = str(teacher).rpartition(":")
         if str(teacher).endswith(".py"):
             raise AnyprefError(f"Name the teacher in the file too, as in {teacher}:advise.")
+        if _is_file(address := str(teacher)):
+            if given is None:
+                require_named(address, shlex.join(["--teacher", address]))
+            else:
+                remember(teacher_address(address))
         teacher = load_name(Path(file), name) if file.endswith(".py") else load_agent(teacher)
     if isinstance(teacher, Agent):
         fitted(teacher, task)

@@ -22,6 +22,8 @@ def config(
     """
     from anypref.config.resolve import read_assignments, read_file, resolve
     from anypref.config.toml import to_toml
+    from anypref.store.origin import stored_args
+    from anypref.store.secrets import lacks_secret
 
     flags = {"algorithm": algorithm, "preset": preset}
     flags["weights"] = options.weights_from(weights) if weights else None
@@ -31,10 +33,16 @@ def config(
         settings = resolve(*layers)
     else:
         from anypref.api.learn import prepare
+        from anypref.api.tasks import hiding_secrets
 
-        with keep_stdout_clean():
+        with keep_stdout_clean(), hiding_secrets(layers[0] | given):
             settings = prepare(source, layers)[1]
+    shown = stored_args(source, settings.env_args)
     if json:
-        print_json(settings.model_dump())
+        print_json(settings.model_dump() | {"env_args": shown})
     else:
-        print(to_toml(settings))
+        secret = [key for key, value in shown.items() if lacks_secret(value)]
+        public = {key: value for key, value in settings.env_args.items() if key not in secret}
+        print(to_toml(settings.model_copy(update={"env_args": public})))
+        if secret:
+            print(f"\n# Left out as secret, to give with --env-arg: {ascii(secret)[1:-1]}")

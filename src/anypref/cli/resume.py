@@ -1,7 +1,9 @@
 """anypref resume"""
 
+import sys
+
 from anypref.cli import options
-from anypref.cli.output import keep_stdout_clean
+from anypref.cli.output import keep_stdout_clean, printable
 from anypref.cli.results import show
 
 
@@ -10,6 +12,7 @@ def resume(
     /,
     *,
     env: options.Env = None,
+    env_arg: options.EnvArgs = None,
     teacher: options.Teacher = None,
     json: options.Json = False,
     quiet: options.Quiet = False,
@@ -20,7 +23,19 @@ def resume(
     exactly where it was.
     """
     from anypref.api.resume import resume
+    from anypref.config.resolve import read_assignments
+    from anypref.store.folder import RunFolder, command
 
+    folder, env_args = RunFolder(run), read_assignments(env_arg or (), "--env-arg")
+    finished = all(each.finished for each in folder.runs())
     with keep_stdout_clean():
-        resume(run, source=env, teacher=teacher, progress=not quiet)
-    show(run, json)
+        resume(run, source=env, env_args=env_args, teacher=teacher, progress=not quiet)
+    if finished:
+        message = (
+            f"The run in {folder.path} is already finished, so nothing was trained. See its "
+            f"results with `{folder.command('analyse')}`, or train further with "
+            f"`{command('learn', '--from', folder.runs()[0].path)}`."
+        )
+        print(printable(message), file=sys.stderr if json else sys.stdout)
+    if json or not finished:
+        show(run, json)

@@ -2,8 +2,10 @@
 
 import contextlib
 import csv
+import io
 import json
 import os
+import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,13 +17,36 @@ import safetensors.numpy
 from anypref.errors import AnyprefError
 
 FORMAT = 2  # of agents, run folders and checkpoints
+SUBFOLDERS = ("agent", "choices", "earlier", "tensorboard")  # that a run folder can have
+
+
+def require_inside(folder: Path, path: Path) -> Path:
+    """`path`, unless a symbolic link leads it out of `folder`, which may itself be a link."""
+    target = Path(os.path.realpath(path))
+    if not target.is_relative_to(os.path.realpath(folder)):
+        raise AnyprefError(
+            f"{path} leads out of the run folder, to {target}, and nothing is written there. "
+            "Remove the symbolic link, or replace it with a copy of what it points to."
+        )
+    return path
+
+
+def is_link(path: Path) -> bool:
+    """Whether writing into the file at `path` would change a file of another name too."""
+    return path.is_symlink() or (path.is_file() and path.stat().st_nlink > 1)
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path to write to. It is flushed and renamed to `path` only if all goes well."""
-    partial = path.with_name(f".{path.name}.partial")
+    """A temporary path to write to. It is flushed and renamed to `path` only if all goes well.
+
+    Its name is random, so no other writer shares it and no link can lie in wait there. Renaming
+    replaces a link at `path`, and leaves the link's target alone.
+    """
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(8)}.partial")
     try:
+        if path.parent.name in SUBFOLDERS and (path.parents[1] / "settings.json").exists():
+            require_inside(path.parents[1], path.parent)
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
         with partial.open("rb+") as file:
@@ -109,6 +134,32 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(as_text, header))
         writer.writerows(map(as_text, row) for row in rows)
+
+
+def append_csv(path: Path, rows: Iterable[Sequence[Any]], keep_bytes: int) -> int:
+    """Cut the file to `keep_bytes`, append the rows, flush, and return the new size.
+
+    With `keep_bytes` 0 the file starts afresh, so the first row should be its header.
+    """
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
+    try:
+        size = path.stat().st_size if path.is_file() else 0
+        if size < keep_bytes:
+            raise unreadable(path, f"it has {size:,} of the {keep_bytes:,} bytes that were saved")
+        if is_link(path) or not path.is_file():
+            with replacing(path) as partial:  # a file of its own, with the same start
+                partial.write_bytes(path.read_bytes()[:keep_bytes] if keep_bytes else b"")
+        with path.open("rb+") as file:
+            file.seek(file.truncate(keep_bytes))
+            file.write(text.getvalue().encode())
+            file.flush()
+            os.fsync(file.fileno())
+            return file.tell()
+    except OSError as error:
+        raise AnyprefError(
+            f"Cannot write {path}: {error}. What was saved before is unchanged."
+        ) from error
 
 
 def beside(objectives: Sequence[str], *columns: str) -> list[str]:

@@ -1,11 +1,9 @@
-"""The run folder: its files, its lock, and the record of how the run was started."""
+"""The run folder: its files and its lock."""
 
 import contextlib
-import importlib.metadata
 import itertools
-import os
-import platform
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,36 +11,23 @@ from typing import Any
 import filelock
 from pydantic import ValidationError
 
-from anypref.config.schema import Settings
 from anypref.errors import AnyprefError
-from anypref.spaces import Record
-from anypref.store.files import read_json, to_json, unreadable, write_json
+from anypref.store.files import (
+    is_link,
+    read_json,
+    replacing,
+    require_inside,
+    unreadable,
+    write_json,
+)
+from anypref.store.origin import Origin, stored_args
 
-LIBRARIES = ("anypref", "jax", "jaxlib", "optax", "numpy", "gymnasium", "mo-gymnasium")
 
-
-class Origin(Record):
-    """What settings.json holds."""
-
-    name: str  # of the source, for people
-    source: str | None  # None if it was a Python object, which only the caller can give again
-    settings: Settings
-    versions: dict[str, str]
-
-    @classmethod
-    def new(cls, name: str, source: str | None, settings: Settings) -> "Origin":
-        try:
-            to_json(settings.env_args)
-        except (AttributeError, TypeError, ValueError):
-            shown = {
-                key: re.sub(" at 0x[0-9a-f]+", "", repr(v)) for key, v in settings.env_args.items()
-            }
-            source, settings = None, settings.model_copy(update={"env_args": shown})
-        if any(hasattr(value, "__array__") and value.ndim for value in settings.env_args.values()):
-            source = None  # JSON would hand the environment a list in place of its array
-        versions = {library: importlib.metadata.version(library) for library in LIBRARIES}
-        versions["python"] = platform.python_version()
-        return cls(name=name, source=source, settings=settings, versions=versions)
+def command(*words: str | Path) -> str:
+    """An anypref command to suggest, quoted for a shell."""
+    # A path that starts with a hyphen would be read as an option.
+    typed = (f"./{w}" if isinstance(w, Path) and str(w)[0] == "-" else str(w) for w in words)
+    return shlex.join(["anypref", *typed])
 
 
 class RunFolder:
@@ -72,17 +57,14 @@ class RunFolder:
 
     def inside(self, *parts: str) -> Path:
         """A path to write to, refused if a symbolic link would lead it out of the folder."""
-        path = self.path.joinpath(*parts)
-        target = Path(os.path.realpath(path))
-        if not target.is_relative_to(os.path.realpath(self.path)):
-            raise AnyprefError(
-                f"{path} leads out of the run folder, to {target}, and nothing is written there. "
-                "Remove the symbolic link, or replace it with a copy of what it points to."
-            )
-        return path
+        return require_inside(self.path, self.path.joinpath(*parts))
+
+    def command(self, name: str, *words: str | Path) -> str:
+        """`anypref NAME RUN WORDS`, quoted for a shell."""
+        return command(name, self.path, *words)
 
     def seed(self, seed: int) -> "RunFolder":
-        return RunFolder(self.path / f"seed-{seed}")
+        return RunFolder(self.inside(f"seed-{seed}"))
 
     def runs(self) -> list["RunFolder"]:
         """This run, or the runs inside it if it was started with several seeds."""
@@ -95,20 +77,26 @@ class RunFolder:
     def finished(self) -> bool:
         return self.metrics.exists()  # it is written last
 
+    def metrics_so_far(self) -> dict[str, Any]:
+        return read_json(self.metrics) if self.finished else {}
+
     def require_finished(self) -> None:
         if not self.finished:
             raise AnyprefError(
                 f"The run in {self.path} has not finished. If it has stopped, continue it with "
-                f"`anypref resume {self.path}`."
+                f"`{self.command('resume')}`."
             )
 
     def origin(self) -> Origin:
         if not self.settings.exists():
             raise AnyprefError(f"{self.path} is not a run folder: it has no {self.settings.name}.")
         try:
-            return Origin.model_validate(read_json(self.settings))
+            origin = Origin.model_validate(read_json(self.settings))
         except ValidationError as error:
             raise unreadable(self.settings, first_problem(error)) from error
+        env_args = stored_args(origin.source, origin.settings.env_args)  # format 1 kept secrets
+        settings = origin.settings.model_copy(update={"env_args": env_args})
+        return origin.model_copy(update={"settings": settings})
 
     def start(self, origin: Origin) -> None:
         write_json(self.settings, origin.model_dump())
@@ -116,7 +104,7 @@ class RunFolder:
     def require_free(self) -> None:
         if self.settings.exists():
             raise AnyprefError(
-                f"{self.path} holds another run. Continue it with `anypref resume {self.path}`, "
+                f"{self.path} holds another run. Continue it with `{self.command('resume')}`, "
                 "or pick another folder with --out."
             )
         ours = [path for name, path in vars(self).items() if name != "path"]
@@ -124,16 +112,22 @@ class RunFolder:
             raise AnyprefError(f"A run would overwrite {taken[0]}. Pick another folder with --out.")
 
     @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """The operating system releases the lock however the process ends."""
-        lock = filelock.FileLock(self.path / ".lock", timeout=0)
+    def locked(self, wait: bool = False) -> Iterator[None]:
+        """Take the folder for writing. The system releases the lock however the process ends."""
+        file = self.path / ".lock"
         try:
             self.path.mkdir(parents=True, exist_ok=True)
+            self._require_no_way_out()
+            if is_link(file):  # locking empties the file
+                file.unlink(missing_ok=True)
+            lock = filelock.FileLock(file, timeout=-1 if wait else 0)
             lock.acquire()
+            for partial in self.path.glob(f".{self.checkpoint.name}*.partial"):
+                partial.unlink()  # a killed process left it, and it can be large
         except filelock.Timeout:
             raise AnyprefError(
-                f"{self.path} is in use by another process. Wait for it to end and then `anypref "
-                "resume` if need be, or pick another folder with --out."
+                f"{self.path} is in use by another process. Wait for it to end and then "
+                f"`{self.command('resume')}` if need be, or pick another folder with --out."
             ) from None
         except OSError as error:
             raise AnyprefError(f"Cannot use {self.path} as a run folder: {error}") from error
@@ -141,6 +135,15 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+    def _require_no_way_out(self) -> None:
+        """Other libraries write into these folders, and they follow links."""
+        for name in (self.agent.name, "earlier", "tensorboard"):
+            self.inside(name)
+        for path in (self.path / "tensorboard").glob("*"):
+            if is_link(path) and not path.is_dir():
+                with replacing(path) as partial:  # a file of its own, with the same events
+                    partial.write_bytes(path.read_bytes() if path.is_file() else b"")
 
 
 def first_problem(error: ValidationError) -> str:

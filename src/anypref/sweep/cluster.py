@@ -1,19 +1,20 @@
 """Run cells on a Dask cluster. Inputs and results travel as bytes, so no disk is shared."""
 
+import contextlib
 import importlib.metadata
 import shutil
 import tempfile
 import threading
 import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
 from anypref.api.report import write_report
-from anypref.config.algorithms import Layer
 from anypref.errors import AnyprefError, require
-from anypref.store.folder import Origin, RunFolder
+from anypref.store.folder import RunFolder
+from anypref.store.origin import Origin, record_task
 from anypref.sweep.grid import Cell
-from anypref.sweep.inputs import pack, unpack
+from anypref.sweep.inputs import Layer, pack, unpack
 from anypref.sweep.process import train
 
 
@@ -53,15 +54,38 @@ def _work(settings: Layer, inputs: bytes, home: str, root: str, version: str) ->
     """On a worker: the finished run's files, as if it had been trained on the sender's `root`."""
     if (own := importlib.metadata.version("anypref")) != version:
         raise AnyprefError(f"The worker has anypref {own}, and the sweep was sent from {version}.")
-    with tempfile.TemporaryDirectory(prefix="anypref-") as name:
+    with tempfile.TemporaryDirectory(prefix="anypref-") as name, _cancellation() as stop:
         copy, run = Path(name).resolve() / "inputs", RunFolder(Path(name) / "run")
         (copy / home).mkdir(parents=True)
         unpack(inputs, copy)
-        if failure := train(settings, run.path, copy / home, threading.Event()):
+        if failure := train(settings, run.path, copy / home, stop):
             raise AnyprefError(failure.replace(str(copy), root))
         run.start(_moved(run.origin(), copy, Path(root)))
         left = (run.checkpoint, run.report, run.path / ".lock")
         return pack(run.path, (f for f in run.path.rglob("*") if f.is_file() and f not in left))
+
+
+@contextlib.contextmanager
+def _cancellation() -> Iterator[threading.Event]:
+    """On a worker: set once no one waits for this task, however the sweep's process has ended.
+
+    Dask cannot stop a task that has started. It only marks it as cancelled.
+    """
+    import distributed
+
+    worker, stop = distributed.get_worker(), threading.Event()
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def watch() -> None:
+        while not stop.wait(0.2):
+            if task.state == "cancelled":
+                stop.set()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield stop
+    finally:
+        stop.set()
 
 
 def _moved(origin: Origin, old: Path, new: Path) -> Origin:
@@ -77,8 +101,11 @@ def _moved(origin: Origin, old: Path, new: Path) -> Origin:
 
 def _receive(data: bytes, folder: Path) -> None:
     """The folder appears whole, in place of any unfinished local try."""
-    partial = folder.with_name(f".{folder.name}.partial")
-    unpack(data, partial)
-    shutil.rmtree(folder, ignore_errors=True)
-    partial.rename(folder)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", f".{folder.name}.", folder.parent) as name:
+        unpack(data, partial := Path(name, folder.name))
+        shutil.rmtree(folder, ignore_errors=True)
+        partial.rename(folder)
+    origin = RunFolder(folder).origin()  # of a run that this user started, on another machine
+    record_task(origin.source, origin.settings.env_args)
     write_report(RunFolder(folder))

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from anypref.config.algorithms import Layer
 from anypref.config.resolve import flatten, resolve
 from anypref.errors import AnyprefError, TooLargeError, unknown
 from anypref.report.comparison import INCIDENTAL
-from anypref.sweep.inputs import TEACHER, Inputs, gather
+from anypref.store.secrets import masked, scrubbed
+from anypref.sweep.inputs import TEACHER, Inputs, Layer, env_args_of, gather
 
 CELLS = 10_000
 
@@ -30,7 +30,9 @@ class Cell:
     @property
     def folder(self) -> Path:
         """It stays the same when the grid grows, and changes when a setting or a file does."""
-        recipe = {key: value for key, value in self.settings.items() if key not in INCIDENTAL}
+        recipe = {
+            key: value for key, value in _public(self.settings).items() if key not in INCIDENTAL
+        }
         content = json.dumps([recipe, self.inputs.digest], sort_keys=True, default=str)
         name = f"{Path(recipe['source']).name} {recipe.get('algorithm', '')}"
         stem = re.sub(r"[^\w-]+", "-", name)[:60].strip("-")
@@ -61,7 +63,8 @@ def read_cells(path: Path) -> list[Cell]:
     cells: dict[Path, Cell] = {}
     known: dict[tuple, Inputs] = {}
     for point in points:
-        label = " ".join(f"{key}={_text(point[key])}" for key in varied if key in point)
+        shown = _public(point)
+        label = " ".join(f"{key}={_text(shown[key])}" for key in varied if key in point)
         source = point.get("source")
         if not isinstance(source, str):
             raise AnyprefError(f'Every cell in {path} needs a source, as in source = "fruit-tree".')
@@ -70,11 +73,17 @@ def read_cells(path: Path) -> list[Cell]:
             if (named := (source, point.get(TEACHER))) not in known:
                 known[named] = gather(path.parent, *named, patterns)
         except AnyprefError as error:
-            raise AnyprefError(f"In {path}, {f'{source} {label}'.strip()}: {error}") from error
+            cause = scrubbed(str(error), env_args_of(point))
+            raise AnyprefError(f"In {path}, {f'{source} {label}'.strip()}: {cause}") from None
         shared = {key: value for key, value in point.items() if key not in ("seed", "seeds")}
         for seed in range(settings.seed, settings.seed + settings.seeds):
             cell = Cell(shared, seed, label, known[named])
-            cells.setdefault(cell.folder, cell)  # grids may overlap
+            first = cells.setdefault(cell.folder, cell)  # grids may overlap
+            if first is not cell and env_args_of(first.settings) != env_args_of(shared):
+                raise AnyprefError(
+                    f"In {path}, two cells of {cell} differ only in a secret, which is not stored. "
+                    "Give each a [[grid]] with another argument or setting that tells them apart."
+                )
         _require_few(len(cells))
     return list(cells.values())
 
@@ -97,8 +106,12 @@ def select(cells: Sequence[Cell], only: Mapping[str, Any]) -> list[Cell]:
         if all(wanted(row.get(key), given) for key, given in only.items())
     ]
     if not chosen:
-        raise AnyprefError(f"No cell of the sweep has {dict(only)}.")
+        raise AnyprefError(f"No cell of the sweep has {_public(only)}.")
     return chosen
+
+
+def _public(settings: Mapping[str, Any]) -> Layer:
+    return {k: masked(v, k) if k.startswith("env_args") else v for k, v in settings.items()}
 
 
 def _points(shared: Layer, grid: Layer) -> Iterator[Layer]:

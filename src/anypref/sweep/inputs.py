@@ -1,18 +1,19 @@
 """The user's files that a cell reads, and how they travel to a worker with no shared disk."""
 
 import glob
-import hashlib
 import io
-import modulefinder
 import os
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from anypref.api.teachers import PERSON
 from anypref.errors import AnyprefError, TooLargeError
 from anypref.logs import MINARI, is_log
+from anypref.store.digests import digest, imported, within
+
+Layer = dict[str, Any]  # settings by dotted key
 
 TEACHER = "teaching.teacher"
 SENT_BYTES = 2**30
@@ -55,17 +56,18 @@ def gather(home: Path, source: str, teacher: str | None, patterns: Sequence[str]
         if not path.exists():
             raise AnyprefError(f"There is no file {path}.")
         agent = path / "agent"  # the rest of a teacher's run folder isn't read
-        files.update(_imported(path) if code else _within(agent if agent.is_dir() else path))
+        files.update(imported(path) if code else within(agent if agent.is_dir() else path))
         paths.append((key, os.path.relpath(path, home) + f":{name}" * code))
     for pattern in map(str, patterns):
         if not (matches := glob.glob(pattern, root_dir=home, recursive=True)):  # noqa: PTH207
             raise AnyprefError(f"`files` names {pattern!r}, and nothing in {home} matches it.")
-        files.update(f for match in matches for f in _within(Path(os.path.normpath(home / match))))
-    digest = hashlib.sha256()
-    for path in sorted(files):
-        with path.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return Inputs(home, tuple(paths), tuple(sorted(files)), digest.hexdigest())
+        files.update(f for match in matches for f in within(Path(os.path.normpath(home / match))))
+    return Inputs(home, tuple(paths), tuple(sorted(files)), digest(files))
+
+
+def env_args_of(settings: Layer) -> dict[str, Any]:
+    prefix = "env_args."
+    return {key.removeprefix(prefix): v for key, v in settings.items() if key.startswith(prefix)}
 
 
 def pack(root: Path, files: Iterable[Path]) -> bytes:
@@ -79,20 +81,3 @@ def pack(root: Path, files: Iterable[Path]) -> bytes:
 def unpack(data: bytes, root: Path) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         archive.extractall(root)
-
-
-def _imported(script: Path) -> list[Path]:
-    """The script, and the modules beside it that it imports, found without running it."""
-    finder = modulefinder.ModuleFinder(path=[str(script.parent)])
-    try:
-        finder.run_script(str(script))
-    except SyntaxError as error:
-        raise AnyprefError(f"Cannot read {script}: {error}") from error
-    found = (vars(module)["__file__"] for module in finder.modules.values())
-    return [Path(file) for file in found if file]
-
-
-def _within(path: Path) -> Iterator[Path]:
-    for file in (path, *path.rglob("*")):
-        if file.is_file() and "__pycache__" not in file.parts:
-            yield file

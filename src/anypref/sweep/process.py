@@ -9,9 +9,10 @@ import tempfile
 import threading
 from pathlib import Path
 
-from anypref.config.algorithms import Layer
 from anypref.errors import AnyprefError
 from anypref.store.folder import RunFolder
+from anypref.store.secrets import scrubbed
+from anypref.sweep.inputs import TEACHER, Layer, env_args_of
 
 TRIES = 3  # for a process that is killed
 
@@ -23,7 +24,8 @@ def train(settings: Layer, folder: Path, home: Path, stop: threading.Event) -> s
         if status == 0:
             return None
         if stop.is_set() or 0 < status < 128:
-            return output.strip().rpartition("\n")[2] or f"Its process ended with status {status}."
+            last_line = scrubbed(output, env_args_of(settings)).strip().rpartition("\n")[2]
+            return last_line or f"Its process ended with status {status}."
     return f"Its process was killed {TRIES} times, last by signal {abs(status) % 128}."
 
 
@@ -65,11 +67,14 @@ def _main() -> None:
 
     settings, path = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    source = settings.pop("source")
     try:
         if RunFolder(path).settings.exists():
-            resume(path)
+            # The sweep file names the code and holds the secrets, whatever the folder says.
+            teacher = settings.get(TEACHER)
+            resume(path, source=source, env_args=env_args_of(settings), teacher=teacher)
         else:
-            learn(settings.pop("source"), out=path, set=settings)
+            learn(source, out=path, set=settings)
     except AnyprefError as error:
         sys.exit(" ".join(str(error).split()))
 

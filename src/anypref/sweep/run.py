@@ -47,6 +47,8 @@ def run_sweep(
         raise AnyprefError(f"{folder.path} holds files, and no sweep. Pick another --out.")
     failures = {}
     with folder.locked():
+        for cell in chosen:
+            folder.inside(*cell.folder.parts)
         mark.mkdir(exist_ok=True)
         waiting = [cell for cell in chosen if not RunFolder(folder.path / cell.folder).finished]
         tell(f"{len(chosen) - len(waiting)} of {len(chosen)} cells are already finished.")

@@ -1,0 +1,77 @@
+"""The record of how a run was started."""
+
+import importlib.metadata
+import json
+import platform
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from anypref.config.schema import Settings
+from anypref.spaces import Record
+from anypref.store.digests import source_digest
+from anypref.store.files import to_json
+from anypref.store.named import is_code, remember
+from anypref.store.secrets import masked
+
+LIBRARIES = ("anypref", "jax", "jaxlib", "optax", "numpy", "gymnasium", "mo-gymnasium")
+# Their arguments hold the table that the dialogue is about, whatever its columns are called.
+_NO_SECRETS = ("restaurant-dialogue", "anypref/RestaurantDialogue-v0")
+
+
+class Origin(Record):
+    """What settings.json holds."""
+
+    name: str  # of the source, for people
+    source: str | None  # None if it was a Python object, which only the caller can give again
+    settings: Settings
+    versions: dict[str, str]
+    digest: str | None = None  # of the source's files, if it has any
+
+    @classmethod
+    def new(cls, name: str, source: str | None, settings: Settings) -> "Origin":
+        """The record of a run that this user starts. What it names may run again later."""
+        task = record_task(source, settings.env_args)
+        if is_code(settings.algorithm):
+            remember(settings.algorithm)
+        versions = {library: importlib.metadata.version(library) for library in LIBRARIES}
+        versions["python"] = platform.python_version()
+        return cls(
+            name=name,
+            source=task["source"],
+            settings=settings.model_copy(update={"env_args": task["env_args"]}),
+            versions=versions,
+            digest=source_digest(task["source"]),
+        )
+
+
+def record_task(source: str | None, env_args: Mapping[str, Any]) -> dict[str, Any]:
+    """What a run stores of a task that this user has named. It may be opened again unasked."""
+    saved = stored_args(source, env_args)
+    if not all(map(_survives_json, env_args.values())):
+        source = None
+    remember(source, saved)
+    return {"source": source, "env_args": saved}
+
+
+def stored_args(source: str | None, env_args: Mapping[str, Any]) -> dict[str, Any]:
+    """An environment's arguments as a run folder holds them: JSON, without secrets."""
+    if source in _NO_SECRETS:
+        return {key: _as_json(value) for key, value in env_args.items()}
+    # Twice, because an object's description can hold a secret too.
+    return masked({key: _as_json(value) for key, value in masked(env_args).items()})
+
+
+def _as_json(value: Any) -> Any:
+    try:
+        return json.loads(to_json(value))
+    except (AttributeError, TypeError, ValueError):
+        return re.sub(" at 0x[0-9a-f]+", "", repr(value))
+
+
+def _survives_json(value: Any) -> bool:
+    try:
+        to_json(value)
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return not (hasattr(value, "__array__") and value.ndim)  # an array would come back as a list
