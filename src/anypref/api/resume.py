@@ -13,6 +13,7 @@ from anypref.errors import AnyprefError
 from anypref.logs import is_log
 from anypref.store.digests import source_digest
 from anypref.store.folder import RunFolder, command
+from anypref.store.named import is_code
 from anypref.store.origin import Origin, stored_args
 from anypref.training.online import OnlineSetup
 from anypref.training.runtime import use_compilation_cache
@@ -52,7 +53,8 @@ def resume(
             setup = from_log(log, given)
         else:
             permitted(folder, source, env_args)
-            origin = _with_files_checked(folder, origin, source)
+            if is_code(origin.source):
+                origin = _with_files_checked(folder, origin, source)
             task, settings = reopen(folder, source, env_args), origin.settings
             _require_same_arguments(folder, origin, task, env_args or {})
             if teacher is None:
