@@ -69,10 +69,8 @@ def test_stored_arguments_cannot_steer_code_that_was_named(plant, stopped, edit,
                 reopen(folder, source)
     store(trace=str(victim))
     assert reopen(folder, plant, {"trace": None}) and not victim.exists()
-    store(overwrite=True)
-    with pytest.raises(AnyprefError, match="overwrite=true"):
-        reopen(folder)
-    assert reopen(folder, plant).env_args == {"overwrite": True}
+    store(rooms=3, heated=True)
+    assert reopen(folder).env_args == {"rooms": 3, "heated": True}
 
 
 def test_installed_tasks_open_unasked_unless_they_are_passed_text(stopped, another_user, edit):

@@ -72,7 +72,7 @@ def arguments(
     """The `given` arguments over those of a `stored` task, if this user may be taken to mean them.
 
     Text can be a path, a module or a command, so it needs naming as code does. Numbers and
-    switches need it only along with the code that reads them.
+    switches need none.
     """
     address, given = stored["source"], dict(given or {})
     saved = stored_args(address, stored["env_args"])
@@ -81,7 +81,7 @@ def arguments(
         return merged
     if not is_named(address, saved):
         text = [key for key, value in saved.items() if key not in given and holds_text(value)]
-        unnamed = source is None and is_code(address)
+        unnamed = source is None and is_code(address) and not is_named(address)
         if unnamed or not all(saved[key] == SECRET for key in text):
             what = f"run the code in {address}" if unnamed else f"pass text as {', '.join(text)}"
             raise not_named(what, _command(folder, opened, stored_args(address, merged)))

@@ -50,6 +50,7 @@ def record_task(source: str | None, env_args: Mapping[str, Any]) -> dict[str, An
     saved = stored_args(source, env_args)
     if not all(map(_survives_json, env_args.values())):
         source = None
+    remember(source)
     remember(source, saved)
     return {"source": source, "env_args": saved}
 
