@@ -8,7 +8,7 @@ demo: setup
 	.venv/bin/anypref learn deep-sea-treasure
 
 test: setup
-	.venv/bin/pytest -n 2 $(ARGS)
+	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: setup
 	.venv/bin/ruff check .
