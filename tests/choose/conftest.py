@@ -57,7 +57,9 @@ def menu(tmp_path):
         zeros = np.zeros(len(rows), int)
         weights = tensors["anchors"][rows].astype(float)
         stderr = np.full_like(returns, [0, noise / 8])
-        table = Policies(agent.model.condition(weights), returns, stderr, zeros + 64, zeros)
+        totals = (None, None) if label == "predicted" else (returns, stderr)  # of the one step
+        conditions = agent.model.condition(weights)
+        table = Policies(conditions, returns, stderr, zeros + 64, zeros, *totals)
         agent.measured = Selection(table, label, "measured", False)
         save_agent(agent, run / "agent")
         return run

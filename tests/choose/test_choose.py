@@ -146,7 +146,9 @@ def test_a_run_from_a_log_is_predicted_until_it_has_an_environment(menu, tmp_pat
     metrics["front"]["label"] = "predicted"
     (run / "metrics.json").write_text(json.dumps(metrics))
     agent, goal = anypref.load(run), {"maximise": "profit", "at_least": {"safety": 0.5}}
-    choice = agent.choose(**goal)
+    with pytest.raises(AnyprefError, match=r"predicted from a log.*--discounted"):
+        agent.choose(**goal)
+    choice = agent.choose(**goal, discounted=True)
     assert (choice.label, agent.act(0, choice)) == ("predicted", 2)
     assert "learned from a log" in choice.note
     assert "learned from a log" in cli("run", run, "--weights", "1,1").stderr
@@ -238,4 +240,4 @@ def test_choosing_from_the_table_imports_no_environment(menu):
 def test_the_best_treasure_within_ten_steps(trained):
     choice = anypref.load(trained("treasure")).choose("treasure", at_least={"time": -10})
     assert choice.confirmed
-    assert choice.returns["treasure"] == pytest.approx(16.1 * 0.99**8)
+    assert choice.returns == pytest.approx({"treasure": 16.1, "time": -9})

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
@@ -9,7 +10,7 @@ from typing import Any, TypeAlias, get_args
 import numpy as np
 
 from anypref.agent.choice import Choice
-from anypref.agent.choosing import choose_from_table, make_choice
+from anypref.agent.choosing import UNPLAYED, choose_from_table, make_choice
 from anypref.agent.model import Model, Policy
 from anypref.agent.questions import Ask, interview
 from anypref.agent.selection import Rule, Selection
@@ -54,18 +55,28 @@ class Agent:
 
     def __repr__(self) -> str:
         return (
-            f"Agent(objectives={self.objectives}, policies={len(self.measured.policies)}, "
+            f"Agent(objectives={self.objectives}, policies={len(self.measured.front)}, "
             f"selection={self.selection!r})"
         )
 
     @property
     def front(self) -> Front:
-        """The non-dominated policies' discounted returns, a column per objective."""
-        table = self.measured.policies
+        """The non-dominated policies' discounted returns and totals, a column per objective."""
+        table, label = self.measured.front.at_gamma(self.gamma), self.measured.label
         weights = unscale(self.model.weights_of(table.condition), self.model.scales)
-        label = self.measured.label
+
+        def intervals(discounted: bool) -> np.ndarray:
+            return np.stack(table.estimate(discounted).interval(), axis=-1)
+
         returns, stderr = table.returns.copy(), table.stderr.copy()
-        return Front(self.objectives, label, self.gamma, returns, stderr, weights)
+        front = Front(self.objectives, label, self.gamma, returns, stderr, weights)
+        if label != "predicted":
+            front = replace(front, intervals=intervals(True))
+        if table.totals is None or not table.played_out.any():
+            return front
+        known = np.where(table.played_out, 1, np.nan)[:, None]
+        spans = None if label == "predicted" else intervals(False) * known[..., None]
+        return replace(front, totals=table.totals * known, totals_intervals=spans)
 
     def act(self, obs: Any, weights: Wish, mask: Any = None) -> Any:
         """The action for `obs`, never one that `mask` forbids."""
@@ -101,7 +112,7 @@ class Agent:
 
     def from_importance(self, importance: Weights) -> np.ndarray:
         """The weights that treat each objective's range on the front as one unit."""
-        spread = ranges(self.measured.policies.returns)
+        spread = ranges(self.measured.front.returns)
         return unscale(read_weights(importance, self.objectives), spread)
 
     def choose(
@@ -111,27 +122,30 @@ class Agent:
         at_least: Bounds | None = None,
         at_most: Bounds | None = None,
         mix: bool = False,
+        discounted: bool = False,
         env: Any = None,
         env_args: Mapping[str, Any] | None = None,
         confirm: bool = True,
         episodes: int | None = None,
         seed: int = 0,
     ) -> Choice:
-        """The policy with the most of one objective whose expected returns meet the bounds.
+        """The policy with the most of one objective whose expected totals meet the bounds.
 
         Args:
             maximise: The objective's name.
-            at_least: Lower bounds on discounted returns, by name.
+            at_least: Lower bounds on an episode's plain sums, by name.
             at_most: Upper bounds.
             mix: Allow a draw between policies at the start of each episode.
+            discounted: Bound, maximise and report discounted returns in place of totals.
             env: The environment to search and confirm in. By default the run's own, if it opens.
             env_args: Keyword arguments for it, over those that the run recorded.
             confirm: False picks from the front alone, and opens no environment.
             episodes: How many confirm a policy. By default, as many as the step budget allows.
             seed: The seed for the search and the episodes.
         """
-        goal = Goal.read(self.objectives, maximise, at_least, at_most, mix)
-        goal.check_signs(self.measured.policies.returns)
+        goal = Goal.read(self.objectives, maximise, at_least, at_most, mix, discounted)
+        table = self.measured.policies
+        goal.check_signs(table.estimate(discounted or table.totals is None).mean)
         _check_seed(seed)
         whole = isinstance(episodes, int | np.integer)
         if episodes is not None and not (whole and 2 <= episodes <= MAX_EPISODES):
@@ -140,7 +154,7 @@ class Agent:
             return self.choose_by_playing(self, goal, env, env_args, episodes, seed)
         if env is not None:
             raise AnyprefError("An environment needs confirmation on, and `anypref.load`'s agent.")
-        return choose_from_table(self, goal, "It was picked from the front alone.")
+        return choose_from_table(self, goal, UNPLAYED)
 
     def elicit(self, ask: Ask, questions: int = 15, seed: int = 0) -> Choice:
         """Choose by "this or that" between outcomes on the front.
@@ -155,15 +169,15 @@ class Agent:
         weights, answers, settled = interview(
             self.front, ask, questions, np.random.default_rng(seed)
         )
-        table = self.measured.policies
-        basis = {"questions": answers, "settled": settled}
-        note = "It was picked from the front alone."
-        return make_choice(self, table[table.best(weights[None])], np.ones(1), basis, note, weights)
+        table = self.measured.front
+        basis, best = {"questions": answers, "settled": settled}, table[table.best(weights[None])]
+        # Weights apply to discounted returns, so those are what the questions showed.
+        return make_choice(self, best, np.ones(1), basis, True, UNPLAYED, weights)
 
     def infer_weights(self, returns: Any, scores: Any) -> dict[str, float]:
         """As `anypref.infer_weights`. The front's ranges settle what the episodes leave open."""
         table = read_returns(returns, self.objectives)[1]
-        weights = fit_weights(table, scores, ranges(self.measured.policies.returns))
+        weights = fit_weights(table, scores, ranges(self.measured.front.returns))
         return dict(zip(self.objectives, weights.tolist(), strict=True))
 
     @cached_property

@@ -31,6 +31,7 @@ class _Saved(Record):
     basis: dict[str, Any]
     weights: dict[str, float] | None
     policies: tuple[_Part, ...]
+    discounted: bool = True  # as every choice in format 1 is
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +48,7 @@ class Choice:
     weights: dict[str, float] | None  # plain weights that select the same policy, if any do
     policies: Policies
     shares: np.ndarray  # [N]: of the episodes, for each policy
+    discounted: bool = True  # whether it reports discounted returns, or an episode's totals
 
     @property
     def mixed(self) -> bool:
@@ -54,17 +56,26 @@ class Choice:
 
     @property
     def returns(self) -> dict[str, float]:
-        """The expected discounted return of each objective."""
-        means = self.shares @ self.policies.returns
+        """Each objective's expected total in an episode or, if `discounted`, its return."""
+        means = self.shares @ self.policies.estimate(self.discounted).mean
         return dict(zip(self.objectives, means.tolist(), strict=True))
 
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """95% intervals for those expectations. Single episodes vary more."""
         # A plain sum, because a mixture's policies may have been measured on the same seeds.
-        widths = (self.shares @ self.policies.margins()).tolist()
-        pairs = zip(self.returns.items(), widths, strict=True)
-        return {name: (mean - width, mean + width) for (name, mean), width in pairs}
+        low, high = (
+            self.shares @ end for end in self.policies.estimate(self.discounted).interval()
+        )
+        ends = zip(low.tolist(), high.tolist(), strict=True)
+        return dict(zip(self.objectives, ends, strict=True))
+
+    @property
+    def meaning(self) -> str:
+        """What `returns` and the bounds are of."""
+        return (
+            f"returns discounted by γ {self.gamma:g}" if self.discounted else "an episode's totals"
+        )
 
     @cached_property
     def policy(self) -> Policy:
@@ -92,7 +103,7 @@ class Choice:
         returns = ", ".join(f"{name!r}: {value:.5g}" for name, value in self.returns.items())
         mixture = f", a mixture of {len(self.shares)}" * self.mixed
         state = "confirmed" if self.confirmed else "not confirmed"
-        return f"Choice({{{returns}}}, {self.label}, {state}{mixture})"
+        return f"Choice({{{returns}}}, {self.meaning}, {self.label}, {state}{mixture})"
 
     def to_dict(self) -> dict[str, Any]:
         """What its file holds."""
@@ -121,6 +132,8 @@ class Choice:
         except ValidationError as error:
             raise unreadable(path, first_problem(error)) from error
         policies = Policies.read(saved.policies, len(saved.objectives), path)
+        if not saved.discounted and policies.totals is None:
+            raise unreadable(path, "its policies have no totals")
         shares = np.array([part.share for part in saved.policies])
         if abs(shares.sum() - 1) > 1e-9:
             raise unreadable(path, "the shares of its policies do not sum to 1")

@@ -1,5 +1,6 @@
 """Make a Choice from an agent's policies."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,22 +8,47 @@ import numpy as np
 from anypref.agent.choice import Choice
 from anypref.agent.model import Policy
 from anypref.agent.selection import Policies
+from anypref.errors import AnyprefError
 from anypref.front.dominance import widest_lead
 from anypref.front.goal import Goal
+from anypref.front.intervals import TAIL
 from anypref.front.metrics import ranges
 from anypref.front.weights import unscale
 
 if TYPE_CHECKING:
     from anypref.agent.agent import Agent
 
+UNPLAYED = "It was picked from the front alone."
+
 
 def choose_from_table(agent: "Agent", goal: Goal, note: str) -> Choice:
     """With no fresh episodes to be had, a policy's whole interval must meet the bounds."""
-    table = agent.measured.policies
-    shares = goal.solve(table.returns, table.margins())
+    table = agent.measured.policies.at_gamma(agent.gamma)
+    if not (goal.discounted or table.played_out.any() or len(goal.limits)):
+        goal = replace(goal, discounted=True)  # with no bounds, no promise changes its meaning
+    elif not goal.discounted or (agent.gamma == 1 and len(goal.limits)):
+        if not table.played_out.any():
+            raise _no_totals(agent, "" if note == UNPLAYED else note)
+        table = table[table.played_out]
+    estimate = table.estimate(goal.discounted)
+    shares = goal.solve(estimate.mean, doubt := estimate.margins())
     if shares is None:
-        raise goal.refusal(table.returns, table.margins(), agent.measured.label)
-    return make_choice(agent, table, shares, goal.to_dict(), note)
+        raise goal.refusal(estimate.mean, doubt, agent.measured.label, TAIL)
+    return make_choice(agent, table, shares, goal.to_dict(), goal.discounted, note)
+
+
+def _no_totals(agent: "Agent", note: str) -> AnyprefError:
+    if agent.measured.label == "predicted":
+        cause = "it is predicted from a log, and the network predicts discounted returns alone"
+    elif agent.measured.policies.totals is None:
+        cause = "it was measured before runs stored totals"
+    else:
+        cause = "its episodes were cut short at the evaluation cap"
+    instead = f", or bound returns discounted by γ {agent.gamma:g} with --discounted"
+    return AnyprefError(
+        f"Bounds are on an episode's totals, and this front has none: {cause}. Let `choose` play "
+        f"in the environment (--env SOURCE){instead * (agent.gamma < 1)}. {note}".rstrip()
+    )
 
 
 def make_choice(
@@ -30,6 +56,7 @@ def make_choice(
     policies: Policies,
     shares: np.ndarray,
     basis: dict[str, Any],
+    discounted: bool,
     note: str = "",
     weights: np.ndarray | None = None,
 ) -> Choice:
@@ -46,6 +73,7 @@ def make_choice(
         weights=_weights_for(agent, used.policy(0), weights) if len(used) == 1 else None,
         policies=used,
         shares=shares[shares > 0],
+        discounted=discounted,
     )
 
 
@@ -53,7 +81,7 @@ def _weights_for(
     agent: "Agent", policy: Policy, guess: np.ndarray | None
 ) -> dict[str, float] | None:
     """The shortest plain weights that select `policy`, if any do."""
-    table = agent.measured.policies
+    table = agent.measured.front
     rows = np.flatnonzero((table.condition == policy.condition).all(axis=1))
     if agent.selection == "direct" or not len(rows) or len(table) == 1:
         guess = unscale(agent.model.weights_of(policy.condition), agent.model.scales)

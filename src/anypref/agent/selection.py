@@ -1,7 +1,7 @@
 """How weights become a policy: directly, or through the table of measured policies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -9,11 +9,14 @@ import numpy as np
 from pydantic import model_validator
 
 from anypref.agent.model import Policy
+from anypref.front.intervals import Estimate
 from anypref.front.table import Label
 from anypref.spaces import Record
 from anypref.store.files import unreadable
 
 Rule = Literal["direct", "measured"]
+
+_VECTORS, _TAILS = {"returns", "stderr", "totals", "totals_stderr"}, {"tails", "totals_tails"}
 
 
 class PolicyRow(Record):
@@ -24,6 +27,12 @@ class PolicyRow(Record):
     stderr: tuple[float, ...]
     episodes: int
     unfinished: float
+    totals: tuple[float, ...] | None = None
+    totals_stderr: tuple[float, ...] | None = None
+    tails: tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]] | None = None
+    totals_tails: tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]] | None = None
+    capped: float | None = None
+    on_front: bool | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -36,45 +45,109 @@ class PolicyRow(Record):
 
 @dataclass(frozen=True, eq=False)
 class Policies:
-    """Policies with their mean discounted returns, in the user's units."""
+    """Policies with their mean discounted returns and their mean totals, in the user's units."""
 
     condition: np.ndarray  # [N, C]
     returns: np.ndarray  # [N, M]
     stderr: np.ndarray  # [N, M]
     episodes: np.ndarray  # int [N]
     unfinished: np.ndarray  # [N]: the share of episodes that a time limit ended
+    # Predictions and format 1 have none of the rest.
+    totals: np.ndarray | None = None  # [N, M]: an episode's plain sums
+    totals_stderr: np.ndarray | None = None  # [N, M]
+    tails: np.ndarray | None = None  # [N, 3, M]: the returns' skew, floor and ceiling
+    totals_tails: np.ndarray | None = None  # [N, 3, M]
+    capped: np.ndarray | None = None  # [N]: the share of episodes that evaluation cut short
+    on_front: np.ndarray | None = None  # bool [N]: False for one that is kept for its totals
+
+    @classmethod
+    def of(
+        cls,
+        condition: np.ndarray,
+        returns: Estimate,
+        totals: Estimate,
+        unfinished: np.ndarray,
+        capped: np.ndarray,
+    ) -> Self:
+        tails = [np.stack([x.skew, x.floor, x.ceiling], axis=1) for x in (returns, totals)]
+        usual = condition, returns.mean, returns.stderr, returns.episodes[:, 0], unfinished
+        return cls(*usual, totals.mean, totals.stderr, tails[0], tails[1], capped)
 
     def __len__(self) -> int:
         return len(self.returns)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return type(self)(**{name: column[rows] for name, column in self._columns().items()})
+
+    def _columns(self) -> dict[str, np.ndarray]:
+        return {name: column for name, column in vars(self).items() if column is not None}
 
     @classmethod
     def join(cls, *tables: Self) -> Self:
-        return cls(*(np.concatenate([getattr(t, f.name) for t in tables]) for f in fields(cls)))
+        """The rows of all, with the columns that all have."""
+        columns = [table._columns() for table in tables]
+        shared = set(columns[0]).intersection(*columns)
+        return cls(**{name: np.concatenate([each[name] for each in columns]) for name in shared})
+
+    def put(self, rows: np.ndarray, others: Self) -> Self:
+        """A copy with `others` in place of those rows."""
+        order = np.arange(len(self))
+        order[rows] = len(self) + np.arange(len(others))
+        return self.join(self, others)[order]
+
+    def pool(self, more: Self) -> Self:
+        """The same policies, with their episodes in `more` added."""
+        returns, totals = (self.estimate(x).pool(more.estimate(x)) for x in (True, False))
+        share = more.episodes / np.maximum(self.episodes + more.episodes, 1)
+        assert self.capped is not None and more.capped is not None
+        unfinished = self.unfinished + share * (more.unfinished - self.unfinished)
+        capped = self.capped + share * (more.capped - self.capped)
+        return self.of(self.condition, returns, totals, unfinished, capped)
 
     def rows(self) -> list[dict[str, Any]]:
-        columns = {field.name: getattr(self, field.name).tolist() for field in fields(self)}
+        columns = {name: column.tolist() for name, column in self._columns().items()}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     @classmethod
     def read(cls, rows: Sequence[PolicyRow], objectives: int, path: Path) -> Self:
-        widths = {len(part) for row in rows for part in (row.returns, row.stderr)}
-        if widths != {objectives} or len({len(row.condition) for row in rows}) != 1:
+        columns = {field.name: [getattr(row, field.name) for row in rows] for field in fields(cls)}
+        columns = {name: column for name, column in columns.items() if None not in column}
+        vectors = [x for name in columns.keys() & _VECTORS for x in columns[name]]
+        vectors += [x for name in columns.keys() & _TAILS for each in columns[name] for x in each]
+        whole = len({"totals" in columns, "totals_stderr" in columns}) == 1
+        conditions = {len(row.condition) for row in rows}
+        if not whole or set(map(len, vectors)) != {objectives} or len(conditions) != 1:
             raise unreadable(path, "its policies do not have a value for each objective")
-        return cls(*(np.array([getattr(row, field.name) for row in rows]) for field in fields(cls)))
+        return cls(**{name: np.array(column) for name, column in columns.items()})
 
     def policy(self, row: int) -> Policy:
         return Policy(self.condition[row])
 
-    def margins(self, tail: float = 0.025) -> np.ndarray:
-        """Half the width [N, M] of Student's interval that leaves `tail` on each side."""
-        if not self.stderr.any():  # spares a deterministic run's report the import
-            return np.zeros_like(self.stderr)
-        from scipy.special import stdtrit
+    @property
+    def played_out(self) -> np.ndarray:
+        """Which policies [N] have totals of whole episodes."""
+        if self.totals is None or self.capped is None:
+            return np.full(len(self), self.totals is not None)
+        return self.capped == 0
 
-        return self.stderr * stdtrit(np.maximum(self.episodes - 1, 1), 1 - tail)[:, None]
+    def at_gamma(self, gamma: float) -> Self:
+        """With the totals that follow from the discount: at γ 1 they are the returns."""
+        if self.totals is not None or gamma < 1:
+            return self
+        return replace(
+            self, totals=self.returns, totals_stderr=self.stderr, totals_tails=self.tails
+        )
+
+    def estimate(self, discounted: bool) -> Estimate:
+        """Of the returns, or else of the totals."""
+        mean, stderr, tails = (
+            (self.returns, self.stderr, self.tails)
+            if discounted
+            else (self.totals, self.totals_stderr, self.totals_tails)
+        )
+        assert mean is not None and stderr is not None
+        skew, floor, ceiling = (0 * mean, mean, mean) if tails is None else tails.swapaxes(0, 1)
+        return Estimate(mean, stderr, self.episodes[:, None], skew, floor, ceiling)
 
     def best(self, weights: np.ndarray) -> np.ndarray:
         """The row with the highest utility for each of the user's weights [..., M]."""
@@ -83,7 +156,13 @@ class Policies:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    policies: Policies  # the non-dominated ones
+    policies: Policies  # the front, and then any that are non-dominated in their totals alone
     label: Label  # where their returns come from
     default: Rule  # the one that validated better
     direct_rule: int  # of the policy type's rules, the one that validated better
+
+    @property
+    def front(self) -> Policies:
+        """The policies that no other beats in discounted returns."""
+        listed = self.policies.on_front
+        return self.policies if listed is None else self.policies[listed]

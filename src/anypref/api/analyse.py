@@ -100,7 +100,7 @@ def compare(
     comparison.require_one_task(runs)
     first = runs[0]
     weights = evaluation_weights(len(first.objectives))
-    if first.measured:
+    if played := all(run.scored for run in runs):
         weights = weights[: min(len(run.arrays["direct"]) for run in runs)]
     reference = np.min([run.metrics["reference"] for run in runs], axis=0).tolist()
     groups = [
@@ -108,7 +108,9 @@ def compare(
             "name": name,
             "seeds": [run.metrics["seed"] for run in members],
             "runs": [run.path for run in members],
-            "summary": comparison.summarise([_scores(run, weights, reference) for run in members]),
+            "summary": comparison.summarise(
+                [_scores(run, weights, reference, played) for run in members]
+            ),
         }
         for name, members in (named or comparison.group(runs)).items()
     ]
@@ -124,20 +126,22 @@ def compare(
     }
 
 
-def _scores(run: RunData, weights: np.ndarray, reference: list[float]) -> dict[str, Any]:
+def _scores(
+    run: RunData, weights: np.ndarray, reference: list[float], played: bool
+) -> dict[str, Any]:
     from anypref.evaluation.assess import EXECUTED, score_returns
 
     front = _with_reference(run, reference).metrics["front"]
     rules: dict[str, dict[str, Any]] = {}
-    for rule in ("direct", "measured") if run.measured else ():
+    for rule in ("direct", "measured") if played else ():
         saved, returns = run.metrics[rule], run.arrays[rule][: len(weights)]
         tolerance = EXECUTED if "f1" in saved else None
         # What was saved as a mean alone holds only if the run tried no other weights.
         rules[rule] = saved if saved["weights"] == len(weights) else {}
         rules[rule] = rules[rule] | score_returns(
-            weights, returns, run.arrays.get("exact"), tolerance
+            weights, returns, run.arrays.get("ccs", run.arrays.get("exact")), tolerance
         )
-    if run.measured:
+    if played:
         default = rules[run.metrics["selection"]]
     else:
         default = {"expected_utility": float(best_utility(run.policies.returns, weights).mean())}
@@ -153,7 +157,8 @@ def _with_reference(run: RunData, reference: Sequence[float]) -> RunData:
     metrics: dict[str, Any] = run.metrics | {"reference": list(reference)}
     if metrics == run.metrics:
         return run
-    for name, returns in (("front", run.policies.returns), ("exact", run.arrays.get("exact"))):
+    known = {name: run.arrays.get(name) for name in ("exact", "published")}
+    for name, returns in {"front": run.policies.returns, **known}.items():
         if returns is not None:
             try:
                 volume = hypervolume(returns, reference)

@@ -14,6 +14,7 @@ from anypref.agent.choosing import choose_from_table, make_choice
 from anypref.errors import AnyprefError
 from anypref.front.goal import Goal
 from anypref.store.files import write_json
+from anypref.store.folder import RunFolder
 
 if TYPE_CHECKING:
     from anypref.envs.source import Source
@@ -41,6 +42,7 @@ def choose_by_playing(
     from anypref.envs.host import seeded_globals
     from anypref.evaluation.boundary import search
     from anypref.evaluation.simulator import Simulator
+    from anypref.evaluation.tails import training_totals
     from anypref.evaluation.trials import Trials
 
     simulator = Simulator(task, settings)
@@ -49,13 +51,19 @@ def choose_by_playing(
     rng = np.random.default_rng([seed, 4])
     with contextlib.closing(simulator), seeded_globals(int(rng.integers(2**31))):
         trials = Trials(agent.model, simulator)
-        policies, shares = search(trials, agent.measured.policies, goal, budget, episodes, rng)
-    return make_choice(agent, policies, shares, goal.to_dict())
+        known, own = agent.measured.policies, env is None and not env_args
+        if agent.path is not None:
+            trials.tails.add_training(training_totals(RunFolder(agent.path), len(agent.objectives)))
+        trials.tails.add_stored(known)
+        trials.tails.chance |= bool(known.stderr.any())
+        policies, shares = search(trials, known, goal, budget, episodes, rng, same_task=own)
+    return make_choice(agent, policies, shares, goal.to_dict(), goal.discounted)
 
 
 def keep(choice: Choice, run: Path) -> Path:
     """Save it in the run's choices/ under a new name, claimed at once so that no one else does."""
-    paths = (run.expanduser() / "choices" / f"choice-{count}.json" for count in itertools.count(1))
+    folder = RunFolder(run).inside("choices")
+    paths = (folder / f"choice-{count}.json" for count in itertools.count(1))
     path = next(paths)
     try:
         path.parent.mkdir(exist_ok=True)

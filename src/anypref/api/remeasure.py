@@ -1,6 +1,7 @@
 """Measure a finished run on an environment, as a run learned from a log needs."""
 
 import itertools
+import os
 import shutil
 from typing import Any
 
@@ -35,11 +36,14 @@ def remeasure(folder: RunFolder, source: Source, env_args: dict[str, Any]) -> No
 
 
 def _keep_earlier(folder: RunFolder) -> None:
-    places = (folder.path / "earlier" / str(number) for number in itertools.count(1))
-    place = next(path for path in places if not path.exists())
+    earlier = folder.inside("earlier")
+    places = (earlier / str(number) for number in itertools.count(1))
+    place = next(path for path in places if not os.path.lexists(path))
+    agent = folder.inside(folder.agent.name)
     try:
-        shutil.copytree(folder.agent, place / folder.agent.name)
+        # A link is kept as a link, because its target can be any file of this user's.
+        shutil.copytree(agent, place / agent.name, symlinks=True)
         for path in (folder.front, folder.metrics, folder.evaluation):
-            shutil.copy(path, place)
+            shutil.copy(path, place, follow_symlinks=False)
     except OSError as error:
         raise AnyprefError(f"Cannot keep the earlier results in {place}: {error}") from error

@@ -44,19 +44,36 @@ def read_run(folder: RunFolder) -> RunData:
     folder.require_finished()
     metrics, agent = read_json(folder.metrics), load_agent(folder.path)
     stride = 1 + metrics["training"].get("episodes", 0) // EPISODES
+    progress, progress_name = _read_progress(folder.progress)
     return RunData(
         path=str(folder.path),
         origin=origin,
         metrics=metrics,
-        policies=agent.measured.policies,
+        policies=agent.measured.front.at_gamma(agent.gamma),
         arrays=read_tensors(folder.evaluation)[0] if folder.evaluation.exists() else {},
         episodes=_read_numbers(folder.episodes, 3 + len(agent.objectives), stride)[:, 1:],
-        progress=_read_numbers(folder.progress, 3),
+        progress=progress,
+        progress_name=progress_name,
     )
 
 
 def page_of(run: RunData) -> str:
     return run_page(run, _sea(run))
+
+
+def _read_progress(path: Path) -> tuple[np.ndarray, str]:
+    """Steps and utilities [n, 2], and the utility's name. Format 1 has no normalised one."""
+    if not path.exists():
+        return np.zeros((0, 2)), "normalised utility"
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            table = csv.DictReader(file)
+            normalised = "normalised_utility" in (table.fieldnames or ())
+            column = "normalised_utility" if normalised else "expected_utility"
+            rows = [(float(row["steps"]), float(row[column])) for row in table]
+    except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:
+        raise unreadable(path, error) from error
+    return np.reshape(rows, (-1, 2)), column.replace("_", " ")
 
 
 def _read_numbers(path: Path, columns: int, stride: int = 1) -> np.ndarray:

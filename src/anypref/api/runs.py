@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from anypref.agent.agent import Agent
 from anypref.agent.choice import Choice
 from anypref.agent.files import load_agent
@@ -37,8 +39,17 @@ def results(folder: RunFolder) -> dict[str, Any]:
         "run": str(folder.path),
         "front": front.returns.tolist(),
         "stderr": front.stderr.tolist(),
+        "intervals": _listed(front.intervals),
+        "totals": _listed(front.totals),
+        "totals_intervals": _listed(front.totals_intervals),
+        "totals_differ": front.totals_differ,
         "weights": front.weights.tolist(),
         "label": front.label,
         "objectives": list(front.objectives),
         "metrics": metrics,
     }
+
+
+def _listed(table: np.ndarray | None) -> list[Any] | None:
+    """A row of totals is None where the policy's episodes were cut short."""
+    return None if table is None else [None if np.isnan(x).any() else x.tolist() for x in table]

@@ -28,6 +28,7 @@ def choose(
     at_least: Bounds = None,
     at_most: Bounds = None,
     mix: bool = False,
+    discounted: bool = False,
     env: options.Env = None,
     env_arg: options.EnvArgs = None,
     no_confirm: bool = False,
@@ -40,9 +41,10 @@ def choose(
 
     Args:
         maximise: The objective to get the most of. Costs are negative, so this lowers them.
-        at_least: Lower bounds on expected discounted returns, as NAME=NUMBER.
+        at_least: Lower bounds on an episode's expected totals, as NAME=NUMBER.
         at_most: Upper bounds, as NAME=NUMBER.
         mix: Allow a draw between policies for each episode, to meet the bounds exactly.
+        discounted: Bound, maximise and report discounted returns in place of totals.
         no_confirm: Pick from the front alone, and open no environment.
         episodes: How many fresh episodes confirm a policy.
         seed: The seed for the search and the episodes.
@@ -62,6 +64,7 @@ def choose(
             at_least=_bounds(at_least or (), "--at-least"),
             at_most=_bounds(at_most or (), "--at-most"),
             mix=mix,
+            discounted=discounted,
             env=env,
             env_args=read_assignments(env_arg or (), "--env-arg"),
             confirm=not no_confirm,
@@ -115,7 +118,7 @@ def _word(path: Path) -> str:
 
 
 def _print_returns(choice: "Choice") -> None:
-    print(f"Choice ({choice.label}; returns discounted by γ {choice.gamma:g})")
+    print(f"Choice ({choice.label}; {choice.meaning})")
     columns: dict[str, list[Any]] = {"expected": list(choice.returns.values())}
     if choice.label != "predicted":
         columns["95% interval"] = [" to ".join(map(number, x)) for x in choice.intervals.values()]
@@ -126,7 +129,8 @@ def _print_returns(choice: "Choice") -> None:
     print_table(["Objective", *columns], rows, left=1)
     if choice.mixed:
         print("\nEach episode draws one of these, so the bounds hold on average only:")
-        parts = zip(choice.shares.tolist(), choice.policies.returns.tolist(), strict=True)
+        means = choice.policies.estimate(choice.discounted).mean
+        parts = zip(choice.shares.tolist(), means.tolist(), strict=True)
         print_table(["share", *choice.objectives], [[share, *row] for share, row in parts])
     if choice.confirmed:
         print(f"Confirmed on {int(choice.policies.episodes.sum()):,} fresh episodes.")

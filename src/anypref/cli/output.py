@@ -27,8 +27,9 @@ def number(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def with_error(mean: float, stderr: float) -> str:
-    return f"{number(mean)} ± {stderr:.2g}" if stderr else number(mean)
+def with_error(mean: float, margin: float) -> str:
+    """Whoever prints it also says what the margin is."""
+    return f"{number(mean)} ± {number(float(f'{margin:.2g}'))}" if margin else number(mean)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 0) -> None:

@@ -41,22 +41,28 @@ def print_run(run: dict[str, Any]) -> None:
     if "log" in metrics:
         print()
         print_table(*wording.log_table(metrics), left=1)
-    print(f"\nFront ({run['label']}; returns discounted by γ {metrics['gamma']:g})")
-    rows = [list(map(with_error, *row)) for row in zip(run["front"], run["stderr"], strict=True)]
-    print_front(run["objectives"], rows, "All are in front.csv.")
-    exact = metrics.get("exact")
-    beside = f" (exact: {number(exact['hypervolume'])})" if exact else ""
+    _print_front(run)
+    known = next((name for name in ("exact", "published") if name in metrics), None)
+    beside = f" ({known}: {number(metrics[known]['hypervolume'])})" if known else ""
     if front.get("hypervolume") is not None:
         reference = ", ".join(map(number, metrics["reference"]))
         print(f"\nHypervolume from ({reference}): {number(front['hypervolume'])}{beside}")
     if "exact_found" in front:
-        print(f"Found {front['exact_found']} of the {exact['policies']} exact trade-offs.")
+        exact = metrics["exact"]
+        print(
+            f"Found {front['exact_found']} of the {exact['policies']} exact trade-offs"
+            f"{' that weights can select' * exact.get('convex_only', False)}."
+        )
+    if known == "published":
+        print("This agent beats the task's published front, which is therefore only a reference.")
     if front.get("max_ccs_error") is not None:
         print(f"Max CCS error: {number(front['max_ccs_error'])}")
     header, rows = wording.metric_table(metrics)
     if rows:
         print()
         print_table(header, rows, left=1)
+    elif run["label"] != "predicted":
+        print("No steps were left to score the selection rules. Raise evaluation.steps.")
     if metrics.get("direct", {}).get("adaptation_quality", 0) is None:
         print("Adaptation quality is undefined, because optimal utility crosses zero: use regret.")
     if evaluation.get("capped_episodes"):
@@ -64,6 +70,33 @@ def print_run(run: dict[str, Any]) -> None:
             f"{evaluation['capped_episodes']:,} evaluation episodes had not ended at the cap of "
             f"{evaluation['episode_cap']:,} steps and were stopped there (evaluation.max_steps)."
         )
+
+
+def _print_front(run: dict[str, Any]) -> None:
+    """The discounted returns and, where they differ, the totals."""
+    names, gamma = run["objectives"], run["metrics"]["gamma"]
+    header, rows = list(names), _cells(run["front"], run["intervals"], len(names))
+    meaning = f"returns discounted by γ {gamma:g}"
+    if run["totals_differ"]:
+        totals = _cells(run["totals"], run["totals_intervals"], len(names))
+        rows = [returns + total for returns, total in zip(rows, totals, strict=True)]
+        header += [f"total {name}" for name in names]
+        meaning += ", and an episode's totals"
+    print(f"\nFront ({run['label']}; {meaning})")
+    print_front(header, rows, "All are in front.csv.")
+    if any("±" in cell for row in rows for cell in row):
+        print("  ± is the wider side of the mean's 95% interval. front.csv has both ends.")
+
+
+def _cells(means: list[Any], intervals: list[Any] | None, objectives: int) -> list[list[str]]:
+    rows = []
+    for index, row in enumerate(means):
+        if row is None or intervals is None:
+            rows.append([number(mean) for mean in row or [None] * objectives])
+        else:
+            pairs = zip(row, intervals[index], strict=True)
+            rows.append([with_error(x, max(x - low, high - x)) for x, (low, high) in pairs])
+    return rows
 
 
 def _print_comparison(result: dict[str, Any]) -> None:

@@ -9,10 +9,12 @@ from anypref.agent.selection import Policies
 from anypref.errors import TooLargeError
 from anypref.evaluation.trials import Trials, draw_seeds, thinned
 from anypref.front import metrics
+from anypref.front.dominance import convex_coverage, non_dominated, widest_lead
 from anypref.front.weights import rescale, sample_weights, unscale
 
 SEED = 2026  # every run is scored on the same weights and episodes
 WEIGHTS, COVERAGE_WEIGHTS = 5000, 2000
+FRONTIER_WEIGHTS = 256
 EXECUTED, PREDICTED = 1e-5, 0.2  # how near a return must be to count as a true one
 
 
@@ -29,23 +31,72 @@ def assess(
     agent: Agent,
     trials: Trials,
     episodes: int,
-    budget: float,
-    exact: np.ndarray | None,
+    published: np.ndarray | None,
+    planned: bool,
     reference: tuple[float, ...] | None,
 ) -> Assessment:
-    model, policies = agent.model, agent.measured.policies
+    """Use what is left of `trials.room`. `planned` says that our planner gave `published`."""
+    front, exact, arrays = agent.measured.front, None, {}
+    if published is not None:
+        published = published[non_dominated(published)]
+        if planned or not _beats(front, published):
+            exact = published[convex_coverage(published)]
+            arrays = {"exact": published, "ccs": exact}
+        else:
+            arrays = {"published": published}
+    scores, played = _score_rules(agent, trials, episodes, exact)
+    steady = not front.stderr.any()
+    if "published" in arrays:
+        # The reference point is the one that the runs which don't beat it have.
+        scores |= score_front(front.returns, None, reference or _below(arrays["published"]), steady)
+        volume = _unless_too_large(metrics.hypervolume, arrays["published"], scores["reference"])
+        scores["published"] = {"policies": len(arrays["published"]), "hypervolume": volume}
+    else:
+        scores |= score_front(front.returns, published, reference, steady)
+    if exact is not None:
+        scores["exact"]["convex_only"] = planned
+    return Assessment(scores, arrays | played)
+
+
+def _beats(front: Policies, published: np.ndarray) -> bool:
+    """Whether a policy surely dominates a published vector, or beats them all at some weights."""
+    spread = metrics.ranges(published)
+    rounding = EXECUTED * np.abs(published).max(axis=0).clip(spread)
+    for low in front.estimate(discounted=True).interval(0.001 / len(front))[0]:
+        gains = low - published
+        if (gains <= rounding).all(axis=1).any():
+            continue
+        leads = (gains - rounding) / spread
+        if (gains >= -rounding).all(axis=1).any() or (leads @ widest_lead(leads)).min() > 0:
+            return True
+    return False
+
+
+def _score_rules(
+    agent: Agent, trials: Trials, episodes: int, exact: np.ndarray | None
+) -> Assessment:
+    """Each selection rule's scores against the convex set `exact`. None if no steps are left."""
+    model, policies = agent.model, agent.measured.front
     weights = evaluation_weights(len(agent.objectives))
     seeds = draw_seeds(np.random.default_rng(SEED), episodes)
-    share = budget / (2 if exact is None else 4)
 
-    def play(public: np.ndarray) -> dict[str, Policies]:
+    def play(public: np.ndarray, share: float) -> dict[str, Policies]:
         scaled = rescale(public[: thinned(WEIGHTS, episodes)], model.scales)
         conditions = model.condition(scaled, agent.measured.direct_rule)
-        direct = trials.within(share, conditions, seeds, least=16)
+        # Measured selection costs steps only where chance has a part.
+        steps = share * trials.room
+        steps -= trials.tails.chance * min(steps / 2, len(policies) * episodes * trials.length)
+        direct = trials.within(steps, conditions, seeds)
+        served = trials.serve(policies, public[: len(direct)], seeds)
         # Both rules are scored on the same weights, however few the budget allowed.
-        return {"direct": direct, "measured": trials.serve(policies, public[: len(direct)], seeds)}
+        return {"direct": direct[: len(served)], "measured": served} if served else {}
 
-    played = play(weights)
+    # In the user's units, nearly all weights can favour the largest objective. The same weights
+    # on objectives scaled to their ranges give the normalised regret and the control frontier.
+    balancing = exact is not None or len(agent.objectives) == 2
+    played = play(weights, 0.5 if exact is not None else 0.75 if balancing else 1)
+    if not played:
+        return Assessment({}, {})
     scores: dict[str, Any] = {
         rule: {
             **score_returns(
@@ -55,28 +106,25 @@ def assess(
         }
         for rule, table in played.items()
     }
-    if exact is not None:
-        spread = metrics.ranges(exact)
-        for rule, table in play(unscale(weights, spread)).items():
-            regret = _regret(weights, table.returns / spread, exact / spread)
-            scores[rule] |= {f"normalised_{name}": value for name, value in regret.items()}
     arrays = {"weights": weights} | {rule: table.returns for rule, table in played.items()}
+    arrays |= _predict(agent, trials, weights[: len(played["direct"])], seeds)
+    if "predicted" in arrays:
+        scores["predicted"] = score_returns(weights, arrays["predicted"], exact, PREDICTED, False)
+    elif "predicted_utility" in arrays:
+        scores["predicted"] = _score_utility(weights, arrays["predicted_utility"], exact)
 
-    if model.policy_type.predicts != "own utility":
-        count = len(played["direct"])
-        values = _predict_at_start(agent, trials, weights[:count], seeds[:32])
-        if model.policy_type.predicts == "returns":
-            arrays["predicted"] = values * model.scales
-            scores["predicted"] = score_returns(
-                weights, arrays["predicted"], exact, PREDICTED, False
-            )
-            arrays["predicted_utility"] = (weights[:count] * arrays["predicted"]).sum(axis=1)
-        else:
-            arrays["predicted_utility"] = values[:, 0] * (weights[:count] @ model.scales)
-            scores["predicted"] = _score_utility(weights, arrays["predicted_utility"], exact)
-
-    scores |= score_front(policies.returns, exact, reference, not policies.stderr.any())
-    return Assessment(scores, arrays | ({} if exact is None else {"exact": exact}))
+    spread = metrics.ranges(policies.returns if exact is None else exact)
+    balanced = unscale(weights[: FRONTIER_WEIGHTS if exact is None else None], spread)
+    played = play(balanced, 1) if balancing else {}
+    for rule, table in played.items() if exact is not None else ():
+        regret = _regret(weights, table.returns / spread, exact / spread)
+        scores[rule] |= {f"normalised_{name}": value for name, value in regret.items()}
+    if played and len(agent.objectives) == 2:
+        shown = balanced[: min(len(played["direct"]), FRONTIER_WEIGHTS)]
+        frontier = {rule: table.returns[: len(shown)] for rule, table in played.items()}
+        frontier |= {"weights": shown} | _predict(agent, trials, shown, seeds)
+        arrays |= {f"balanced_{name}": array for name, array in frontier.items()}
+    return Assessment(scores, arrays)
 
 
 def score_front(
@@ -85,8 +133,7 @@ def score_front(
     reference: tuple[float, ...] | None,
     deterministic: bool,
 ) -> dict[str, Any]:
-    known = found if exact is None else exact
-    point = np.array(reference or known.min(axis=0) - 0.1 * metrics.ranges(known))
+    point = np.array(reference or _below(found if exact is None else exact))
     scores: dict[str, Any] = {"reference": point.tolist()}
     for name, front in (("front", found), ("exact", exact)):
         if front is not None:
@@ -100,6 +147,10 @@ def score_front(
     return scores
 
 
+def _below(front: np.ndarray) -> tuple[float, ...]:
+    return tuple(front.min(axis=0) - 0.1 * metrics.ranges(front))
+
+
 def _unless_too_large(metric: Any, *args: np.ndarray) -> float | None:
     try:
         return float(metric(*args))
@@ -107,15 +158,22 @@ def _unless_too_large(metric: Any, *args: np.ndarray) -> float | None:
         return None
 
 
-def _predict_at_start(
+def _predict(
     agent: Agent, trials: Trials, weights: np.ndarray, seeds: list[int]
-) -> np.ndarray:
-    """The direct rule's scaled values [W, V], as a mean over the episodes' first observations."""
-    scaled = rescale(weights, agent.model.scales)[None]
-    conditions = agent.model.condition(scaled, agent.measured.direct_rule)
-    starts = (trials.simulator.batch.reset([seed]) for seed in seeds)
-    values = [agent.model.values(start, conditions)[0] for start in starts]
-    return np.mean(values, axis=0, dtype=float)
+) -> dict[str, np.ndarray]:
+    """What the direct rule predicts, as a mean over the episodes' first observations."""
+    model = agent.model
+    if model.policy_type.predicts == "own utility":
+        return {}
+    conditions = model.condition(rescale(weights, model.scales), agent.measured.direct_rule)
+    blocks = np.array_split(conditions, -(-len(conditions) // trials.simulator.cells))
+    starts = (trials.simulator.batch.reset([seed]) for seed in seeds[:32])
+    each = [np.concatenate([model.values(x, block[None])[0] for block in blocks]) for x in starts]
+    values = np.mean(each, axis=0, dtype=float)
+    if model.policy_type.predicts == "utility":
+        return {"predicted_utility": values[:, 0] * (weights @ model.scales)}
+    returns = values * model.scales
+    return {"predicted": returns, "predicted_utility": (weights * returns).sum(axis=1)}
 
 
 def _score_utility(

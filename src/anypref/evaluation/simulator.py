@@ -4,6 +4,7 @@ Policies that share a seed share one episode for as long as they choose the same
 that part from it wait as a branch, and a later episode replays the actions up to that point.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -16,7 +17,11 @@ from anypref.spec import Observation, Outcome
 # From observations [B] and the numbers of the policies [B, W] to their actions [B, W, ...].
 Act = Callable[[Observation, np.ndarray], np.ndarray]
 
-CELLS = 4096  # lanes × policies in one call of the network, which bounds its memory
+# These bound the memory of one call of the network.
+CELLS = 4096  # lanes × policies
+VALUES = 2**24  # those × the action values of each
+COPIES, SLOW_COPIES = 16, 4
+SLOW_STEP = 0.002  # seconds, beside which the network's call costs little
 
 
 class Batch(Protocol):
@@ -31,14 +36,16 @@ class Batch(Protocol):
 
 class Episodes(NamedTuple):
     returns: np.ndarray  # [policies, seeds, M], discounted
-    lengths: np.ndarray  # [policies, seeds]
+    totals: np.ndarray  # [policies, seeds, M], plain sums
+    lengths: np.ndarray  # [policies, seeds]: 0 where the steps ran out first
     terminated: np.ndarray  # [policies, seeds]: False where a time limit ended it
+    capped: np.ndarray  # [policies, seeds]: True where that was our cap, and not the task's limit
 
 
 class _Branch(NamedTuple):
     episode: int
     members: np.ndarray
-    actions: Sequence[int] = ()
+    actions: np.ndarray = np.zeros(0, np.int32)
     seen: bytes = b""  # the observation and returns before the last of those actions
 
 
@@ -52,22 +59,33 @@ def episode_cap(task: Task, settings: Settings) -> int:
     return min(settings.evaluation.max_steps or task.limit or horizon, task.limit or 2**31)
 
 
+def _copies(task: Task, settings: Settings) -> int:
+    """Many copies share the cost of calling the network. Slow or large ones gain nothing by it."""
+    heavy = task.spec.observations.image_fields or getattr(task, "step_seconds", 0) > SLOW_STEP
+    return settings.evaluation.copies or (SLOW_COPIES if heavy else COPIES)
+
+
 class Simulator:
     def __init__(self, task: Task, settings: Settings) -> None:
         self.gamma = settings.gamma
         self.objectives = len(task.spec.objectives)
-        self.cap = episode_cap(task, settings)
-        self._cap_is_ours = self.cap != task.limit
+        self.limit = task.limit
+        self.cap = episode_cap(task, settings)  # it may be changed between runs
         self.batch: Batch
+        limit = task.limit or 2**31 - 1
         if task.pure is None:
-            self.batch = task.host_batch(settings.evaluation.copies, self.cap, "evaluation")
+            self.batch = task.host_batch(_copies(task, settings), limit, "evaluation")
         else:
             from anypref.envs.flat import FlatEnv, JaxBatch
 
-            self.batch = JaxBatch(FlatEnv(task.pure, task.spec, self.cap))
+            self.batch = JaxBatch(FlatEnv(task.pure, task.spec, limit))
         self.actions = task.spec.actions
+        # About how many numbers a network works through to pick one policy's action.
+        self.values = self.actions.size * (self.objectives + 16)
+        self.cells = int(np.clip(VALUES // self.values, 16, CELLS))
         self.repeatable = not self.actions.continuous  # or policies would part at the first step
         self.capped = 0  # episodes that our cap, and not the task, ended
+        self.shortest = self.longest = 0  # of the episodes so far
 
     @property
     def steps(self) -> int:
@@ -76,31 +94,32 @@ class Simulator:
     def close(self) -> None:
         self.batch.close()
 
-    def run(self, act: Act, count: int, seeds: Sequence[int]) -> Episodes:
-        """An episode of each of `count` policies from each seed."""
+    def run(self, act: Act, count: int, seeds: Sequence[int], until: float = math.inf) -> Episodes:
+        """An episode of each of `count` policies from each seed, while `steps` is under `until`."""
         shape = (count, len(seeds))
-        episodes = Episodes(
-            np.zeros((*shape, self.objectives)), np.zeros(shape, int), np.zeros(shape, bool)
-        )
-        size = CELLS if self.repeatable else 1
-        groups = np.split(np.arange(count), range(size, count, size))
+        sums, flags = np.zeros((2, *shape, self.objectives)), np.zeros((2, *shape), bool)
+        episodes = Episodes(sums[0], sums[1], np.zeros(shape, int), flags[0], flags[1])
+        size = self.cells if self.repeatable else 1
+        groups = [np.arange(start, min(start + size, count)) for start in range(0, count, size)]
         waiting = [_Branch(episode, group) for episode in range(len(seeds)) for group in groups]
         try:
-            while waiting:
+            while waiting and (room := until - self.steps) >= max(self.shortest, 1):
                 # Branches of like size go together, so that little of the padded grid is waste.
                 waiting.sort(key=lambda branch: len(branch.members))
                 width = len(waiting[-1].members)
-                lanes = min(self.batch.lanes, CELLS // width)
+                # Only episodes that can end are begun, or the short ones would be favoured.
+                affordable = max(1, room / (self.longest or self.cap))
+                lanes = int(min(self.batch.lanes, self.cells // width, affordable))
                 wave = [b for b in waiting[-lanes:] if 2 * len(b.members) + 8 >= width]
-                waiting[-len(wave) :] = self._wave(wave, act, seeds, episodes)
+                waiting[-len(wave) :] = self._wave(wave, act, seeds, episodes, until)
         except _NotRepeatableError:
             # Sharing would now favour the episodes in which policies happen to agree.
             self.repeatable = False
-            return self.run(act, count, seeds)
+            return self.run(act, count, seeds, until)
         return episodes
 
     def _wave(
-        self, wave: list[_Branch], act: Act, seeds: Sequence[int], episodes: Episodes
+        self, wave: list[_Branch], act: Act, seeds: Sequence[int], episodes: Episodes, until: float
     ) -> list[_Branch]:
         """Play each branch in a lane. Fills `episodes`, and returns the branches that parted."""
         sizes = np.array([len(branch.members) for branch in wave])
@@ -108,48 +127,64 @@ class Simulator:
         following = np.arange(sizes.max()) < sizes[:, None]
         known = np.array([len(branch.actions) for branch in wave])
         history = self.actions.blank(self.cap, len(wave))
-        for lane, branch in enumerate(wave):
-            history[: known[lane], lane].flat[:] = branch.actions
-        returns = np.zeros((len(wave), self.objectives))
+        for lane in np.flatnonzero(known):
+            history[: known[lane], lane] = wave[lane].actions
+        returns, totals = np.zeros((2, len(wave), self.objectives))
         observation = self.batch.reset([seeds[branch.episode] for branch in wave])
 
         def fingerprint(lane: int) -> bytes:
             parts = (observation.vector, *observation.images, observation.mask, returns)
             return b"".join(part[lane].tobytes() for part in parts)
 
-        parted, live = [], np.arange(len(wave))
+        parted, live, replayed, shared = [], np.arange(len(wave)), known.max(), sizes.max() > 1
         for step, actions in enumerate(history):
-            replaying = known[live] > step
-            for lane in live[replaying]:
-                strayed = known[lane] == step + 1 and fingerprint(lane) != wave[lane].seen
-                if strayed or not observation.mask[lane, actions[lane]]:
+            if self.steps + len(live) > until and not len(live := live[: int(until - self.steps)]):
+                break
+            free = live
+            if step < replayed:
+                replaying, free = live[known[live] > step], live[known[live] <= step]
+                due = replaying[known[replaying] == step + 1]
+                strayed = any(fingerprint(lane) != wave[lane].seen for lane in due)
+                if strayed or not observation.mask[replaying, actions[replaying]].all():
                     raise _NotRepeatableError
-            if len(free := live[~replaying]):
+            if len(free):
                 chosen = act(rows_of(observation, free), members[free])
                 actions[free] = chosen[:, 0]
-                differing = (chosen != chosen[:, :1]).reshape(*chosen.shape[:2], -1).any(axis=2)
-                leaving = following[free] & differing
-                following[free] &= ~leaving
-                for row in np.flatnonzero(leaving.any(axis=1)):
-                    lane = free[row]
-                    for action in np.unique(chosen[row, leaving[row]]):
-                        group = members[lane, leaving[row] & (chosen[row] == action)]
-                        route = [*history[:step, lane], action]
-                        parted.append(_Branch(wave[lane].episode, group, route, fingerprint(lane)))
+                if shared and (leaving := following[free] & (chosen != chosen[:, :1])).any():
+                    following[free] &= ~leaving
+                    for row in np.flatnonzero(leaving.any(axis=1)):
+                        lane = free[row]
+                        episode, seen = wave[lane].episode, fingerprint(lane)
+                        for action in np.unique(chosen[row, leaving[row]]):
+                            group = members[lane, leaving[row] & (chosen[row] == action)]
+                            route = np.append(history[:step, lane], action)
+                            parted.append(_Branch(episode, group, route, seen))
+                    members, following = _packed(members, following)
             observation, reward, terminated, truncated = self.batch.step(actions, live)
-            returns[live] += self.gamma**step * reward[live].astype(float)
-            ended = (terminated | truncated)[live]
+            reward = reward[live].astype(float)
+            returns[live] += self.gamma**step * reward
+            totals[live] += reward
+            over = terminated | truncated
+            ended = over[live] | (step + 1 == self.cap)
             for lane in live[ended]:
                 if known[lane] > step + 1:
                     raise _NotRepeatableError
                 place = members[lane, following[lane]], wave[lane].episode
-                episodes.returns[place] = returns[lane]
-                episodes.lengths[place] = step + 1
-                episodes.terminated[place] = terminated[lane]
-                self.capped += self._cap_is_ours and step + 1 == self.cap and not terminated[lane]
+                results = returns[lane], totals[lane], step + 1, terminated[lane], not over[lane]
+                for array, result in zip(episodes, results, strict=True):
+                    array[place] = result
+                self.capped += not over[lane]
+                self.shortest = min(self.shortest or self.cap, step + 1)
+                self.longest = max(self.longest, step + 1)
             if not len(live := live[~ended]):
                 break
         return parted
+
+
+def _packed(members: np.ndarray, following: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The grid without the policies that have parted, on which the network would waste its work."""
+    order = np.argsort(~following, axis=1, kind="stable")[:, : following.sum(axis=1).max()]
+    return np.take_along_axis(members, order, 1), np.take_along_axis(following, order, 1)
 
 
 def rows_of(observation: Observation, rows: np.ndarray) -> Observation:

@@ -1,5 +1,6 @@
 """Measure a model's policies on given seeds, within a budget of steps."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,10 @@ import numpy as np
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies
 from anypref.evaluation.simulator import Simulator
+from anypref.evaluation.tails import Tails
+from anypref.front.intervals import Estimate
+
+VALUES_PER_STEP = 50_000  # action values that take about as long to compute as a simulator's step
 
 
 def draw_seeds(rng: np.random.Generator, count: int) -> list[int]:
@@ -22,57 +27,88 @@ class Trials:
     def __init__(self, model: Model, simulator: Simulator) -> None:
         self.model = model
         self.simulator = simulator
+        self.tails = Tails(simulator.objectives)
+        self.until = math.inf  # the simulator's step count that no trial may pass
         self.length = 1.0  # the mean episode length in the latest trial
-        self._played = np.zeros(2)  # the steps and episodes of all trials
+        self._played = np.zeros(2)  # the steps and episodes of all trials, policy by policy
+
+    @property
+    def room(self) -> float:
+        """The steps that are left before `until`."""
+        return max(self.until - self.simulator.steps, 0)
+
+    def allow(self, steps: float) -> None:
+        """Let the trials from now on take that many steps in all."""
+        self.until = self.simulator.steps + steps
 
     def run(self, conditions: np.ndarray, seeds: Sequence[int]) -> Policies:
-        """The policies for `conditions` [N, C]."""
-        returns, lengths, terminated = self.simulator.run(
+        """The policies for `conditions` [N, C]. If `until` comes first, some get fewer episodes."""
+        episodes = self.simulator.run(
             lambda observation, rows: self.model.actions(observation, conditions[rows]),
             len(conditions),
             seeds,
+            self.until,
         )
-        self.length = float(lengths.mean())
-        self._played += lengths.sum(), lengths.size
-        # Taken from the first episode, so that identical episodes give an error of exactly 0.
-        deviations = returns - returns[:, :1]
-        return Policies(
-            condition=conditions,
-            returns=returns[:, 0] + deviations.mean(axis=1),
-            stderr=deviations.std(axis=1) / np.sqrt(max(len(seeds) - 1, 1)),
-            episodes=np.full(len(conditions), len(seeds)),
-            unfinished=1 - terminated.mean(axis=1),
+        played = episodes.lengths > 0
+        if played.any():
+            self.length = float(episodes.lengths[played].mean())
+        self._played += episodes.lengths.sum(), played.sum()
+        self.tails.add_trial(episodes.totals[played.all(axis=1)])
+        count = np.maximum(played.sum(axis=1), 1)
+        return Policies.of(
+            conditions,
+            Estimate.of(episodes.returns, played),
+            Estimate.of(episodes.totals, played),
+            unfinished=(played & ~episodes.terminated).sum(axis=1) / count,
+            capped=episodes.capped.sum(axis=1) / count,
         )
 
     def repeat(self, policies: Policies, seeds: Sequence[int]) -> Policies:
         """The same policies in the same order, measured afresh."""
         return self.run(policies.condition, seeds)
 
-    def serve(self, policies: Policies, weights: np.ndarray, seeds: Sequence[int]) -> Policies:
-        """Measured selection: for each of the user's `weights`, the best policy measured afresh."""
-        rows, inverse = np.unique(policies.best(weights), return_inverse=True)
-        return self.repeat(policies[rows], seeds)[inverse]
+    def extend(self, policies: Policies, rows: np.ndarray, seeds: Sequence[int]) -> Policies:
+        """The policies, with more episodes for those in `rows`."""
+        return policies.put(rows, policies[rows].pool(self.repeat(policies[rows], seeds)))
 
-    def within(
-        self,
-        budget: float,
-        conditions: np.ndarray,
-        seeds: Sequence[int],
-        least: int = 2,
-    ) -> Policies:
-        """As `run`, for as many of the first policies as `budget` steps allow, but `least`.
+    def serve(self, policies: Policies, weights: np.ndarray, seeds: Sequence[int]) -> Policies:
+        """Measured selection: the best policy for each of the first `weights` that steps allow."""
+        rows, inverse = np.unique(policies.best(weights), return_inverse=True)
+        if not self.tails.chance:  # playing them again would give the same
+            return policies[rows][inverse]
+        return _whole(self.repeat(policies[rows], seeds)[inverse], seeds)
+
+    def within(self, budget: float, conditions: np.ndarray, seeds: Sequence[int]) -> Policies:
+        """As `run`, for as many of the first policies as `budget` steps allow, which may be none.
 
         Sharing makes the cost unknown beforehand, so each batch is sized from the one before.
+        The network's work counts too, which matters with thousands of actions.
         """
-        end = self.simulator.steps + budget
-        parts: list[Policies] = []
+        per_decision = self.simulator.values / VALUES_PER_STEP
+
+        def spent() -> float:
+            return self.simulator.steps + per_decision * self._played[0]
+
+        end = spent() + min(budget, self.room)
         # The latest trial may have held good policies alone, and others can take far longer.
         length = max(self.length, self._played[0] / max(self._played[1], 1))
-        done, size = 0, max(least, int(budget / (len(seeds) * length) / 2))
-        while done < len(conditions) and size > 0:
-            before = self.simulator.steps
-            parts.append(self.run(conditions[done : done + size], seeds))
-            done += len(parts[-1])
-            each = (self.simulator.steps - before) / len(parts[-1])
-            size = min(16 * size, int((end - self.simulator.steps) / each))
+        size = max(1, int((end - spent()) / (len(seeds) * length * (1 + per_decision)) / 2))
+        parts = [self.run(conditions[:0], seeds)]
+        done = 0
+        while (
+            done < len(conditions)
+            and size > 0
+            and len(seeds) * self.simulator.shortest <= self.room
+        ):
+            before, batch = spent(), conditions[done : done + size]
+            parts.append(_whole(self.run(batch, seeds), seeds))
+            if len(parts[-1]) < len(batch):
+                break
+            done += len(batch)
+            size = min(16 * size, int((end - spent()) * len(batch) / (spent() - before)))
         return Policies.join(*parts)
+
+
+def _whole(policies: Policies, seeds: Sequence[int]) -> Policies:
+    """The policies before the first that missed an episode."""
+    return policies[np.logical_and.accumulate(policies.episodes == len(seeds))]

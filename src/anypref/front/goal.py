@@ -15,7 +15,11 @@ Bounds: TypeAlias = Mapping[str, float]
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """`doubt` [N, M] is always how far inside a bound a return must lie to count as meeting it."""
+    """`returns` [N, M] are the policies' totals or, if `discounted`, their discounted returns.
+
+    `doubt` [2, N, M] is how far below and above them the truth may lie: a value meets a bound
+    only if it is that far inside. Given as [N, M], it holds for both sides.
+    """
 
     objectives: tuple[str, ...]
     target: int
@@ -23,6 +27,7 @@ class Goal:
     signs: np.ndarray  # [C]: 1 for at least, -1 for at most
     limits: np.ndarray  # [C]
     mix: bool
+    discounted: bool = False
 
     @classmethod
     def read(
@@ -32,6 +37,7 @@ class Goal:
         at_least: Bounds | None = None,
         at_most: Bounds | None = None,
         mix: bool = False,
+        discounted: bool = False,
     ) -> Self:
         if maximise not in objectives:
             raise unknown("objective", maximise, objectives)
@@ -48,6 +54,7 @@ class Goal:
             np.array([1] * len(low) + [-1] * len(high)),
             np.array([*low.values(), *high.values()], float),
             bool(mix),
+            bool(discounted),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -70,11 +77,16 @@ class Goal:
 
     def room(self, returns: np.ndarray, doubt: np.ndarray) -> np.ndarray:
         """How far inside each bound each row is, as a share of the objective's range: [N, C]."""
-        inside = self.signs * (returns[:, self.columns] - self.limits) - doubt[:, self.columns]
+        inside = self.signs * (returns[:, self.columns] - self.limits) - self._facing(doubt)
         spread = ranges(returns)[self.columns]
         # Rewards are often float32, so a return that equals its bound can miss it by rounding.
         rounding = FLOAT32_ROUNDING * np.maximum(np.abs(self.limits), spread / 10)
         return np.where(np.abs(inside) > rounding, inside, 0) / spread
+
+    def _facing(self, doubt: np.ndarray) -> np.ndarray:
+        """The doubt [N, C] on each bound's side."""
+        sides = np.broadcast_to(doubt, (2, *doubt.shape[-2:]))[:, :, self.columns]
+        return np.where(self.signs > 0, sides[0], sides[1])
 
     def solve(self, returns: np.ndarray, doubt: np.ndarray) -> np.ndarray | None:
         """Each row's share of the episodes [N] in the best answer, or None if there is none."""
@@ -90,8 +102,10 @@ class Goal:
             return mixed
         return single if meets.any() else None
 
-    def refusal(self, returns: np.ndarray, doubt: np.ndarray, label: str) -> AnyprefError:
-        """Why `solve` found nothing, with the best value found."""
+    def refusal(
+        self, returns: np.ndarray, doubt: np.ndarray, label: str, tail: float
+    ) -> AnyprefError:
+        """Why `solve` found nothing, with the best value found. `tail` is the doubt's risk."""
         room, plain = self.room(returns, doubt), self.room(returns, 0 * doubt)
         meets = room >= 0
         hopeless = meets.sum(axis=0) == 0
@@ -109,17 +123,18 @@ class Goal:
         ]
         wanted = wishes[bound] if hopeless.any() else " and ".join(wishes)
         value = f"{returns[row, column]:.7g}"
-        if doubt[row, column]:
-            value += f" ± {doubt[row, column]:.2g}"
+        if margin := self._facing(doubt)[row, bound]:
+            value += f" ± {margin:.2g} (a {100 * (1 - 2 * tail):g}% interval)"
         if plain[row, bound] >= 0:
             value += ", which is too close to the bound to be sure of. Loosen it, or confirm on "
             value += "more episodes"
         where = "within the other bounds " if together else ""
         if not (hopeless.any() or together):
             where = "near all the bounds "
+        kind = "in discounted returns" if self.discounted else "in an episode's totals"
         return AnyprefError(
-            f"No {label} policy{' or mixture' * self.mix} has {wanted}. The best value found "
-            f"{where}for {self.objectives[column]!r} is {value}."
+            f"No {label} policy{' or mixture' * self.mix} has {wanted}, {kind}. The best value "
+            f"found {where}for {self.objectives[column]!r} is {value}."
         )
 
 

@@ -21,6 +21,15 @@ class Front:
     returns: np.ndarray  # [N, M]
     stderr: np.ndarray  # [N, M]
     weights: np.ndarray  # [N, M]: the weights the network was given for each policy
+    # An episode's plain sums [N, M]: None if unknown, and NaN where episodes were cut short.
+    totals: np.ndarray | None = None
+    intervals: np.ndarray | None = None  # [N, M, 2]: the 95% interval of each mean return
+    totals_intervals: np.ndarray | None = None  # [N, M, 2]
+
+    @property
+    def totals_differ(self) -> bool:
+        """Whether there are totals to show beside the returns."""
+        return self.totals is not None and not np.allclose(self.totals, self.returns, 1e-6, 0)
 
     def keys(self) -> tuple[str, ...]:
         return self.objectives
@@ -49,7 +58,11 @@ class Front:
         return np.array(self.returns, dtype)
 
     def __repr__(self) -> str:
-        rows = [self.objectives, *([f"{value:.5g}" for value in row] for row in self.returns)]
+        header, values = list(self.objectives), self.returns
+        if self.totals is not None and self.totals_differ:
+            header += [f"total {name}" for name in self.objectives]
+            values = np.column_stack([values, self.totals])
+        rows = [header, *([f"{value:.5g}" for value in row] for row in values)]
         width = max(len(cell) for row in rows for cell in row) + 2
         lines = ["".join(cell.rjust(width) for cell in row) for row in rows]
         return "\n".join([f"Front ({self.label}, γ {self.gamma:g})", *lines])

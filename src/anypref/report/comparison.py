@@ -129,13 +129,18 @@ def comparison_page(comparison: Mapping[str, Any], runs: Sequence[RunData]) -> s
     groups = [[by_path[path] for path in one["runs"]] for one in comparison["groups"]]
     exact = runs[0].arrays.get("exact")
     names = dict.fromkeys(name for one in comparison["groups"] for name in one["summary"])
+    # Curves of different kinds can't share an axis, so the normalised ones go first.
+    curve = max((run.progress_name for run in runs if len(run.progress)), default="")
     data = {
         "objectives": comparison["objectives"],
         "groups": comparison["groups"],
         "titles": [(name, title(name)) for name in names],
         "exact": None if exact is None else brief(exact),
         "fronts": [[brief(run.policies.returns) for run in one] for one in groups],
-        "progress": [[brief(run.progress[:, :2].T) for run in one] for one in groups],
+        "progress": [
+            [brief(run.progress.T) for run in one if run.progress_name == curve] for one in groups
+        ],
+        "progress_name": curve,
         "errors": [[_errors(run) for run in one] for one in groups],
     }
     return render(

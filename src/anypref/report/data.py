@@ -25,7 +25,8 @@ class RunData:
     policies: Policies
     arrays: dict[str, np.ndarray]  # of the evaluation; any can be absent
     episodes: np.ndarray  # [n, 2 + M]: an even sample's steps, lengths and undiscounted returns
-    progress: np.ndarray  # [n, 3]: steps, expected utility, policies
+    progress: np.ndarray  # [n, 2]: steps, and the utility that `progress_name` names
+    progress_name: str = "expected utility"
 
     @property
     def objectives(self) -> list[str]:
@@ -35,6 +36,11 @@ class RunData:
     def measured(self) -> bool:
         """False for a run learned from a log, until it is measured on an environment."""
         return self.metrics["front"]["label"] != "predicted"
+
+    @property
+    def scored(self) -> bool:
+        """Whether its selection rules were played, which a tight `evaluation.steps` can prevent."""
+        return "direct" in self.arrays
 
     @property
     def task(self) -> dict[str, Any]:

@@ -73,11 +73,16 @@ def _loops(run: RunData) -> Iterator[str]:
     """Reaching the time limit is a fault only where ending is better in every objective."""
     if "direct" not in run.metrics:
         return
-    policies, cap = run.policies, run.metrics["evaluation"]["episode_cap"]
-    waiting = policies.returns[policies.unfinished > 0.5]
-    ended = run.episodes[run.episodes[:, 1] < cap, 2:]
-    # Training episodes are undiscounted, and a loop's rewards come at a steady rate.
-    totals = waiting * cap / (run.metrics["gamma"] ** np.arange(cap)).sum()
+    policies, evaluation = run.policies, run.metrics["evaluation"]
+    cap, lengths = _time_limit(run), run.episodes[:, 1]
+    none_ended = min(policies.unfinished.min(), run.metrics["direct"]["unfinished"]) == 1
+    one_length = len(lengths) > 1 and not np.ptp(lengths)
+    if none_ended and (cap < evaluation["episode_cap"] or one_length):
+        return
+    waiting, ended = policies[policies.unfinished > 0.5], run.episodes[lengths < cap, 2:]
+    totals = waiting.totals
+    if totals is None:  # a loop's rewards come at a steady rate
+        totals = waiting.returns * cap / (run.metrics["gamma"] ** np.arange(cap)).sum()
     sample = ended[:: 1 + len(ended) // 500]
     stuck = sum(
         _beats(sample, row, NOTABLE * np.abs(row)).sum() > len(sample) / 4 for row in totals
@@ -101,6 +106,12 @@ def _loops(run: RunData) -> Iterator[str]:
         )
 
 
+def _time_limit(run: RunData) -> int:
+    """Where unfinished episodes stop. A task can truncate itself before any limit that we know."""
+    evaluation = run.metrics["evaluation"]
+    return evaluation.get("longest_episode", evaluation["episode_cap"])
+
+
 def _beats(others: np.ndarray, row: np.ndarray, margin: np.ndarray) -> np.ndarray:
     """Which of `others` are no worse than `row` anywhere, and better by `margin` somewhere."""
     gains = others - row
@@ -120,7 +131,7 @@ def _overpromises(run: RunData) -> Iterator[str]:
         achieved = (weights * achieved).sum(axis=1, keepdims=True)
         scales, noise = weights @ scales[:, None], weights @ noise[:, None]
     # The network looks past a time limit, so that part of its promise is not a broken one.
-    beyond = run.metrics["gamma"] ** run.metrics["evaluation"]["episode_cap"]
+    beyond = run.metrics["gamma"] ** _time_limit(run)
     slack = noise + beyond * run.metrics["direct"]["unfinished"] * np.abs(predicted)
     shortfall = ((predicted - achieved - slack).clip(0) / scales).mean(axis=0)
     worst = int(shortfall.argmax())

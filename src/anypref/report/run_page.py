@@ -19,20 +19,25 @@ CURVE = 50  # points on a learning curve
 
 def run_page(run: RunData, sea: Sea | None = None) -> str:
     metrics, policies, arrays = run.metrics, run.policies, run.arrays
-    spread, exact = ranges(policies.returns), arrays.get("exact")
+    spread, exact = ranges(policies.returns), arrays.get("exact", arrays.get("published"))
+    span = policies.returns if exact is None else np.concatenate([policies.returns, exact])
     data = {
         "objectives": run.objectives,
         "label": metrics["front"]["label"],
         "returns": policies.returns,  # every digit, so that the page selects as the agent does
         "ranges": spread,
-        "intervals": brief(policies.margins()),
+        "intervals": brief(policies.estimate(discounted=True).margins().transpose(1, 2, 0)),
+        "totals": _totals(run),
         "episodes": policies.episodes,
         "exact": None if exact is None else brief(exact),
+        "exact_name": "published" if "published" in arrays else "exact",
+        "box": [span.min(axis=0), ranges(span)],  # the control frontier's origin and units
         "predicted": brief(arrays["predicted"][:CLOUD]) if "predicted" in arrays else None,
         "command": _command(run),
         "map": _map(policies.returns, exact) if len(run.objectives) > 3 else None,
-        "frontier": _frontier(run) if len(run.objectives) == 2 else None,
-        "progress": brief(run.progress[:, :2].T) if len(run.progress) else None,
+        "frontier": _frontier(run, span) if len(run.objectives) == 2 else None,
+        "progress": brief(run.progress.T) if len(run.progress) else None,
+        "progress_name": run.progress_name,
         "curves": _curves(run.episodes) if len(run.episodes) else None,
         "iterations": metrics.get("iterations"),
         "sea": sea and sea._asdict(),
@@ -45,11 +50,22 @@ def run_page(run: RunData, sea: Sea | None = None) -> str:
         data,
         metrics=metrics,
         measured=run.measured,
+        noisy=policies.stderr.any(),
         needs_env=_needs_env(run),
         effort=wording.effort(metrics),
         warnings=warnings(run),
         versions=run.origin.versions,
     )
+
+
+def _totals(run: RunData) -> list[Any] | None:
+    """Each policy's totals with their margins [M, 3], if they differ from its returns."""
+    policies = run.policies
+    if policies.totals is None or np.allclose(policies.totals, policies.returns, 1e-6, 0):
+        return None
+    table = np.dstack([policies.totals, *policies.estimate(discounted=False).margins()])
+    rows = zip(brief(table), policies.played_out, strict=True)
+    return [row if whole else None for row, whole in rows]
 
 
 def _needs_env(run: RunData) -> bool:
@@ -72,25 +88,32 @@ def _map(returns: np.ndarray, exact: np.ndarray | None) -> list[Any]:
     return brief(tsne(distinct)[inverse])
 
 
-def _frontier(run: RunData) -> dict[str, Any] | None:
-    """With two objectives, the evaluated weights cover the whole control frontier."""
-    arrays = run.arrays
-    if "direct" not in arrays:
+def _frontier(run: RunData, span: np.ndarray) -> dict[str, Any] | None:
+    """With two objectives, the evaluated weights cover the whole control frontier.
+
+    Weights and utilities are on objectives scaled from 0 to 1 over `span`, so that both count.
+    """
+    if not run.scored:
         return None
+    prefix = "balanced_" if "balanced_direct" in run.arrays else ""
+    arrays = {
+        name.removeprefix(prefix): x for name, x in run.arrays.items() if name.startswith(prefix)
+    }
     weights = arrays["weights"][: min(CLOUD, len(arrays["direct"]))]
     utilities = {
         f"achieved, {rule}": (weights * arrays[rule][: len(weights)]).sum(axis=1)
         for rule in ("measured", "direct")
     }
-    if "exact" in arrays:
-        utilities["optimal"] = best_utility(arrays["exact"], weights)
+    for name, title in (("exact", "optimal"), ("published", "published")):
+        if name in run.arrays:
+            utilities[title] = best_utility(run.arrays[name], weights)
     if "predicted_utility" in arrays:
-        utilities["predicted"] = arrays["predicted_utility"]
-    order = np.argsort(weights[:, 0])
-    return {
-        "weights": brief(weights[order]),
-        "utilities": {name: brief(values[order]) for name, values in utilities.items()},
-    }
+        utilities["predicted"] = arrays["predicted_utility"][: len(weights)]
+    origin, unit = weights @ span.min(axis=0), weights @ ranges(span)
+    importance = weights * ranges(span) / unit[:, None]
+    order = np.argsort(importance[:, 0])
+    scaled = {name: brief(((x - origin) / unit)[order]) for name, x in utilities.items()}
+    return {"weights": brief(importance[order]), "utilities": scaled}
 
 
 def _curves(episodes: np.ndarray) -> dict[str, Any]:
@@ -114,7 +137,11 @@ def _tiles(run: RunData) -> list[tuple[str, Any, str]]:
     tiles = [("Trade-offs", front["policies"], f"{front['label']} policies")]
     if "exact_found" in front:
         found = f"{front['exact_found']:,} of {metrics['exact']['policies']:,}"
-        tiles.append(("Exact front", found, "trade-offs found"))
+        convex = " that weights can select" * metrics["exact"].get("convex_only", False)
+        tiles.append(("Exact front", found, f"trade-offs{convex} found"))
+    if "published" in metrics:
+        note = "a reference, not exact: this agent beats it"
+        tiles.append(("Published front", metrics["published"]["policies"], note))
     if "expected_utility" in scores:
         note = f"over {scores['weights']:,} weightings" if run.measured else "predicted"
         tiles.append(("Expected utility", scores["expected_utility"], note))

@@ -1,6 +1,7 @@
 """Measure a trained model, and write the agent and its results to the run folder."""
 
 import contextlib
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -14,9 +15,11 @@ from anypref.envs.host import seeded_globals
 from anypref.envs.task import Task
 from anypref.errors import TooLargeError
 from anypref.evaluation.assess import assess
-from anypref.evaluation.measure import SCORING, measure
+from anypref.evaluation.budget import default_limit, unaffordable
+from anypref.evaluation.measure import measure
 from anypref.evaluation.simulator import Simulator
-from anypref.evaluation.trials import Trials
+from anypref.evaluation.tails import training_totals
+from anypref.evaluation.trials import Trials, draw_seeds
 from anypref.front.metrics import max_ccs_error
 from anypref.store.files import beside, write_csv, write_json, write_tensors
 from anypref.store.folder import RunFolder
@@ -48,23 +51,34 @@ def conclude(
     notes: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Measure on `task` and save. Returns the metrics, with `notes` among them."""
-    model, seed, effort, stochastic, *_ = learned
-    # Steps of a compiled environment cost next to nothing.
-    usual = max(20_000, 2 * effort.steps) if task.pure is None else max(100_000, 20 * effort.steps)
-    budget = settings.evaluation.steps or usual
+    model, seed, effort = learned.model, learned.seed, learned.effort
     with contextlib.closing(Simulator(task, settings)) as simulator, seeded_globals(seed):
         trials, rng = Trials(model, simulator), np.random.default_rng([seed, 2])
-        measurement = measure(trials, budget, settings.evaluation.episodes, stochastic, rng)
+        trials.tails.chance = learned.stochastic
+        trials.tails.add_training(training_totals(folder, simulator.objectives))
+        trials.until = settings.evaluation.steps or math.inf
+        # The first episodes show how long one takes, which the default limit must allow for.
+        first = trials.run(model.anchors[:1], draw_seeds(rng, 2))
+        limit = settings.evaluation.steps or default_limit(
+            effort.steps, trials.length, compiled=task.pure is not None
+        )
+        if first.episodes[0] < 2:
+            raise unaffordable(limit, max(trials.length, limit / 2))
+        trials.until = limit
+        measurement = measure(trials, first, settings.evaluation.episodes, rng)
         agent = Agent(model, measurement.selection, settings.gamma)
         # The agent is final by now, so the true front can have no part in it.
-        exact = task.exact_front(settings.gamma)
+        published = task.published_front(settings.gamma)
         reference = settings.evaluation.reference or task.reference
         scores, arrays = assess(
-            agent, trials, measurement.episodes, SCORING * budget, exact, reference
+            agent, trials, measurement.episodes, published, task.front_is_planned, reference
         )
     scores["validation"] = measurement.validation
     scores["evaluation"] = {
         "steps": effort.evaluation_steps + simulator.steps,
+        "measuring_steps": simulator.steps,
+        "step_limit": limit,
+        "longest_episode": simulator.longest,
         "episodes_per_weight": measurement.episodes,
         "episode_cap": simulator.cap,
         "capped_episodes": int(simulator.capped),
@@ -114,13 +128,28 @@ def publish(
 
 def write_front(folder: RunFolder, agent: Agent) -> None:
     front, names = agent.front, agent.objectives
-    extra = [f"{kind}_{name}" for kind in ("stderr", "weight") for name in names]
-    table = np.column_stack([front.returns, front.stderr, front.weights]).tolist()
-    episodes = agent.measured.policies.episodes.tolist()
+    columns = {"stderr": front.stderr, "weight": front.weights}
+    last: dict[str, np.ndarray] = {}
+    if front.intervals is not None:
+        last |= {"low": front.intervals[..., 0], "high": front.intervals[..., 1]}
+    if front.totals is not None and front.totals_differ:
+        last["total"] = front.totals
+        if (ends := front.totals_intervals) is not None:
+            last |= {"total_low": ends[..., 0], "total_high": ends[..., 1]}
+    before, after = ([f"{kind}_{name}" for kind in x for name in names] for x in (columns, last))
+    table = np.column_stack([front.returns, *columns.values(), *last.values()])
+    rows, split = (
+        np.where(np.isnan(table), np.array(None), table).tolist(),
+        len(names) + len(before),
+    )
+    episodes = agent.measured.front.episodes.tolist()
     write_csv(
         folder.front,
-        [*names, *beside(names, *extra, "episodes", "label")],
-        ([*row, count, front.label] for row, count in zip(table, episodes, strict=True)),
+        [*names, *beside(names, *before, "episodes", "label", *after)],
+        (
+            [*row[:split], count, front.label, *row[split:]]
+            for row, count in zip(rows, episodes, strict=True)
+        ),
     )
 
 

@@ -50,7 +50,7 @@ function estimate(row) {
 
 headline.map(() => panel("glance")).forEach((target, index) => glance(target, ...headline[index]));
 onPair(fronts);
-if (byId("progress")) curves("progress", "steps", "expected utility");
+if (byId("progress")) curves("progress", "steps", data.progress_name);
 if (byId("errors")) curves("errors", "iteration", "max CCS error");
 fillTable("summary", ["", ...column(groups, "name")], [
   ["Seeds", ...groups.map((group) => group.seeds.length)],

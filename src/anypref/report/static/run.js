@@ -58,8 +58,9 @@ const chosenPoint = () => ({ name: "chosen", mode: "markers", marker: CHOSEN, ho
 function scatter(id) {
   const pair = [0, Math.min(1, count - 1)];
   const front = points(returns, pair, data.label, { size: crowded ? 5 : 9, color: BLUE });
-  if (!crowded && data.intervals.flat().some(Boolean)) {
-    const bars = (index) => ({ array: column(data.intervals, index), color: "#a9bfe6", thickness: 1, width: 0 });
+  if (!crowded && data.intervals.flat(2).some(Boolean)) {
+    const side = (index, which) => column(column(data.intervals, index), which);
+    const bars = (index) => ({ array: side(index, 1), arrayminus: side(index, 0), color: "#a9bfe6", thickness: 1, width: 0 });
     Object.assign(front, { error_x: bars(pair[0]), error_y: bars(pair[1]) });
   }
   const chosen = chosenPoint();
@@ -68,7 +69,7 @@ function scatter(id) {
     front.marker = { size: crowded ? 6 : 13, color: column(returns, 2), colorscale: "Viridis", colorbar };
     chosen.marker = { symbol: "circle-open", size: 23, color: ORANGE, line: { width: 3 } };
   }
-  const traces = [...(exact ? [points(exact, pair, "exact", { ...RING, size: count === 3 ? 18 : 15 })] : []), front, chosen];
+  const traces = [...(exact ? [points(exact, pair, data.exact_name, { ...RING, size: count === 3 ? 18 : 15 })] : []), front, chosen];
   draw(id, traces, axis(labels[0]), axis(labels[pair[1]], { visible: count > 1 }));
   return highlighter(id, traces, (row) => pair.map((index) => [returns[row][index]]));
 }
@@ -102,7 +103,7 @@ function map(id) {
     const own = (_, row) => strengths[row] === index;
     return placed(data.map.filter(own), returns.filter(own), name, { size: crowded ? 5 : 8, color: colour(index) });
   });
-  if (exact) traces.push(placed(data.map.slice(returns.length), exact, "exact", { ...RING, size: 13 }));
+  if (exact) traces.push(placed(data.map.slice(returns.length), exact, data.exact_name, { ...RING, size: 13 }));
   traces.push({ ...chosenPoint(), showlegend: false });
   draw(id, traces, { visible: false }, { visible: false });
   return highlighter(id, traces, (row) => data.map[row].map((value) => [value]));
@@ -126,14 +127,13 @@ function sea(id) {
   return highlighter(id, traces, (row) => path(routes[row]));
 }
 
-// Weights on two objectives alone, and the best utility that each set of vectors offers there.
+// Weights on two scaled objectives alone, and the best utility that each set of vectors offers there.
 function slice(pair) {
-  const shares = Array.from({ length: 201 }, (_, step) => [step / 200, 1 - step / 200]);
-  // Even steps in the user's units would pass over a small objective's trade-offs, and vice versa.
-  const scaled = shares.map((both) => normalised(both.map((share, side) => share / ranges[pair[side]])));
-  const weights = [...shares, ...scaled].sort((a, b) => a[0] - b[0]);
-  const surface = (rows) => weights.map(([a, b]) => largest(rows.map((row) => a * row[pair[0]] + b * row[pair[1]])));
-  const sets = data.label === "predicted" ? { predicted: returns } : { optimal: exact, "achieved, measured": returns, predicted: data.predicted };
+  const weights = Array.from({ length: 201 }, (_, step) => [step / 200, 1 - step / 200]);
+  const scaled = (row, side) => (row[pair[side]] - data.box[0][pair[side]]) / data.box[1][pair[side]];
+  const surface = (rows) => weights.map(([a, b]) => largest(rows.map((row) => a * scaled(row, 0) + b * scaled(row, 1))));
+  const known = data.exact_name === "exact" ? { optimal: exact } : { published: exact };
+  const sets = data.label === "predicted" ? { predicted: returns } : { ...known, "achieved, measured": returns, predicted: data.predicted };
   return { weights, utilities: Object.fromEntries(Object.entries(sets).filter(([, rows]) => rows).map(([name, rows]) => [name, surface(rows)])) };
 }
 
@@ -141,13 +141,14 @@ function frontier(pair) {
   const { weights, utilities } = data.frontier ?? slice(pair);
   const styles = {
     optimal: { color: "#c3cad6", width: 7 },
+    published: { color: "#c3cad6", width: 7 },
     "achieved, measured": { color: BLUE, width: 2 },
     "achieved, direct": { color: GREEN, width: 1.5, dash: "dash" },
     predicted: { color: PURPLE, width: 1.5, dash: "dot" },
   };
   const traces = Object.entries(styles).filter(([name]) => name in utilities).map(([name, line]) => {
     const [x, y] = [0, 1].map((side) => weights.map((both, index) => (utilities[name][index] * both[side]) / Math.hypot(...both)));
-    const hovertext = weights.map((both, index) => `${name}: ${number(utilities[name][index])}<br>at weights ${both.map((weight) => number(weight, 3)).join(", ")}`);
+    const hovertext = weights.map((both, index) => `${name}: ${number(utilities[name][index])}<br>at importance ${both.map((weight) => number(weight, 3)).join(", ")}`);
     return { x, y, name, line, hovertext, hoverinfo: "text", mode: "lines" };
   });
   draw("frontier", traces, ...pair.map((index) => axis(`utility along ${labels[index]}`)), { showlegend: true });
@@ -155,7 +156,7 @@ function frontier(pair) {
 
 function learning() {
   const curve = (x, y, name, color) => ({ x, y, name, mode: "lines+markers", line: { color } });
-  if (data.progress) draw("progress", [curve(...data.progress, "", BLUE)], axis("steps"), axis("expected utility"));
+  if (data.progress) draw("progress", [curve(...data.progress, "", BLUE)], axis("steps"), axis(data.progress_name));
   if (data.iterations) {
     const [x, error, bound] = ["iteration", "max_ccs_error", "bound"].map((key) => column(data.iterations, key));
     const traces = [curve(x, error, "max CCS error", BLUE), curve(x, bound, "estimated bound", GREY)];
@@ -187,12 +188,13 @@ function update() {
   const { row, shares, weights } = select(sliders.map(({ input }) => input.valueAsNumber));
   sliders.forEach(({ output }, index) => (output.textContent = `${Math.round(100 * shares[index])}%`));
   const errors = data.intervals[row];
-  const noisy = errors.some(Boolean);
+  const noisy = errors.flat().some(Boolean);
+  const estimate = (mean, below, above) => number(mean) + (below || above ? ` (${number(mean - below, 4)} to ${number(mean + above, 4)})` : "");
   const rows = data.objectives.map((name, index) => {
-    const value = number(returns[row][index]) + (errors[index] ? ` ± ${number(errors[index], 2)}` : "");
-    return [name, value, `${number(lows[index], 3)} to ${number(highs[index], 3)}`];
+    const total = data.totals ? [data.totals[row] && estimate(...data.totals[row][index])] : [];
+    return [name, estimate(returns[row][index], ...errors[index]), ...total, `${number(lows[index], 3)} to ${number(highs[index], 3)}`];
   });
-  fillTable("chosen", ["Objective", `${data.label} return`, "on the front"], rows);
+  fillTable("chosen", ["Objective", `${data.label} return`, ...(data.totals ? ["total"] : []), "returns on the front"], rows);
   const episodes = number(data.episodes[row]);
   const measured = noisy ? `Means of ${episodes} episodes, with 95% intervals.` : `The same in all ${episodes} episodes.`;
   byId("basis").textContent = data.label === "predicted" ? "The network's estimates: not measured." : measured;

@@ -1,0 +1,144 @@
+"""Pick among candidates for a goal, and test the pick on episodes that had no part in picking."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from anypref.agent.selection import Policies
+from anypref.errors import AnyprefError
+from anypref.evaluation.trials import Trials, draw_seeds
+from anypref.front.goal import Goal
+from anypref.front.intervals import Estimate
+
+# Multiples of the step budget: all screening, one candidate's test, and all tests' second looks.
+SCREENING, TESTING, SPARE = 0.5, 0.2, 1.2
+SCREENINGS, ATTEMPTS, LOOKS = 64, 5, 2
+RISK = 0.01  # that any look of any attempt passes a policy that misses a bound
+TAIL = RISK / ATTEMPTS / LOOKS
+ONE_SIGMA = 0.16
+# The most episodes in a first look. A task that shows no chance may hide a rare mishap.
+MOST, STEADY = 4096, 1024
+
+
+def confirm(
+    trials: Trials,
+    table: Policies,
+    goal: Goal,
+    budget: int,
+    episodes: int | None,
+    whole: Callable[[Policies], np.ndarray],
+    rng: np.random.Generator,
+) -> tuple[Policies, np.ndarray]:
+    """The tested policies, and their shares in the best answer that passed.
+
+    `whole` says which policies were played far enough to count.
+    """
+    chance = trials.tails.chance
+    contest = _Contest(trials, table, goal, budget, episodes, whole, rng)
+    if chance:
+        contest.screen(SCREENING * budget)
+    contest.test()
+    if not chance and trials.tails.chance:  # it shows only on routes that the pilot didn't take
+        return confirm(trials, contest.table, goal, budget, episodes, whole, rng)
+    table, fresh = trials.tails.widen(contest.table), contest.fresh
+    estimate = table.estimate(goal.discounted)
+    values, doubt = estimate.mean, estimate.margins(TAIL)
+    shares = goal.solve(values[fresh], doubt[:, fresh]) if fresh.any() else None
+    if shares is None:
+        # Those never tested may look good by luck, and would make the refusal contradict itself.
+        shown = fresh | (goal.room(values, doubt) < 0).any(axis=1)
+        shown |= not shown.any()
+        raise goal.refusal(values[shown], doubt[:, shown], "measured", TAIL)
+    return table[fresh], shares
+
+
+class _Contest:
+    def __init__(
+        self,
+        trials: Trials,
+        table: Policies,
+        goal: Goal,
+        budget: int,
+        episodes: int | None,
+        whole: Callable[[Policies], np.ndarray],
+        rng: np.random.Generator,
+    ) -> None:
+        self.trials, self.table, self.goal, self.whole, self.rng = trials, table, goal, whole, rng
+        self.fresh = np.zeros(len(table), bool)  # the rows that hold a test's episodes alone
+        least, most = (32, MOST) if trials.tails.chance else (2, STEADY)
+        self.first_look = episodes or int(np.clip(TESTING * budget / trials.length, least, most))
+        # A number that the user gave is kept to.
+        self.spare = 0 if episodes else int(min(SPARE * budget / trials.length, 8 * MOST))
+
+    @property
+    def most(self) -> int:
+        """The episodes that the next test may take in both looks."""
+        return self.first_look + self.spare // 2
+
+    def screen(self, budget: float) -> None:
+        """Double the episodes of the most promising candidate, until one keeps its promise."""
+        start, enough = self.trials.simulator.steps, self.first_look // 2
+        for count in range(SCREENINGS):
+            used = max((self.trials.simulator.steps - start) / budget, count / SCREENINGS)
+            rows = self._promising(caution=2 * used - 1)
+            rows = rows[self.table.episodes[rows] < enough]
+            if used >= 1 or not len(rows):
+                break
+            seeds = draw_seeds(self.rng, max(int(self.table.episodes[rows].min()), enough // 8))
+            self._keep(self.trials.extend(self.table, rows, seeds))
+
+    def test(self) -> None:
+        """Test the best answer afresh until it consists of tested rows.
+
+        Rows get the benefit of the doubt at first, and ever less of it, so that the last attempts
+        are safe ones.
+        """
+        for caution in np.linspace(-0.5, 3, ATTEMPTS):
+            rows = self._promising(caution)
+            if not len(untested := rows[~self.fresh[rows]]):
+                break
+            tested = self.trials.repeat(self.table[untested], draw_seeds(self.rng, self.first_look))
+            self.table, self.fresh[untested] = self.table.put(untested, tested), True
+            if len(rows) == 1 and (more := self._second_look(rows[0])):
+                self.table = self.trials.extend(self.table, rows, draw_seeds(self.rng, more))
+                self.spare -= more
+            self._keep(self.table)
+
+    def _second_look(self, row: int) -> int:
+        """The further episodes that would settle a close call, or 0 if it is none or hopeless."""
+        estimate = self._estimate()
+
+        def clears(episodes: int) -> bool:
+            doubt = estimate.projected(episodes).margins(TAIL)
+            return bool((self.goal.room(estimate.mean, doubt)[row] >= 0).all())
+
+        if not self.spare or clears(self.first_look) or not clears(4 * self.most):
+            return 0
+        episodes = 2 * self.first_look
+        while episodes < self.most and not clears(episodes // 2):  # twice what would just do
+            episodes *= 2
+        return min(episodes, self.most) - self.first_look
+
+    def _promising(self, caution: float) -> np.ndarray:
+        """The rows of the best answer that should pass, if untested ones are `caution` σ worse."""
+        estimate, fresh = self._estimate(), self.fresh[:, None]
+        doubt = np.where(fresh, estimate.margins(TAIL), estimate.projected(self.most).margins(TAIL))
+        sigma = estimate.margins(ONE_SIGMA) * ~fresh
+        for level in np.arange(caution, -3.5, -1):
+            # Hope lies on the other side of the mean from doubt.
+            luck = level * (sigma if level > 0 else sigma[::-1])
+            if (shares := self.goal.solve(estimate.mean, doubt + luck)) is not None:
+                return np.flatnonzero(shares)
+        return np.zeros(0, int)
+
+    def _estimate(self) -> Estimate:
+        return self.trials.tails.widen(self.table).estimate(self.goal.discounted)
+
+    def _keep(self, table: Policies) -> None:
+        if not (rows := self.whole(table)).any():
+            raise AnyprefError(
+                f"Every candidate had an episode that had not ended after "
+                f"{self.trials.simulator.cap:,} steps, so none has totals. Use --discounted, or "
+                "give the task a time limit."
+            )
+        self.table, self.fresh = table[rows], self.fresh[rows]
