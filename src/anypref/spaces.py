@@ -5,7 +5,7 @@ own actions without the environment. `xp` is NumPy or `jax.numpy`.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -18,6 +18,7 @@ Array: TypeAlias = Any  # a NumPy or JAX array
 
 MAX_ACTIONS = 10_000
 IMAGE_SIDE = 96  # larger images are averaged down to this
+MASK_KEY = "action_mask"  # in an observation
 
 
 class Record(BaseModel):
@@ -36,6 +37,7 @@ class Field(Record):
     # One bound per element, None where there is none. An image has one for all its pixels.
     low: tuple[float | None, ...]
     high: tuple[float | None, ...]
+    strays: bool = False  # whether the environment was seen to give other categories than these
 
     @property
     def name(self) -> str:
@@ -79,6 +81,15 @@ class Field(Record):
             f"{self.name} has shape {array.shape}. Expected {self.shape}, or a batch of those."
         )
 
+    @property
+    def is_mask(self) -> bool:
+        return MASK_KEY in self.path and self.kind != "image"
+
+    def outside(self, array: Array) -> Array:
+        """Where float32 [B, *shape] holds no category of this field."""
+        low, high = np.array([self.low, self.high], np.float32).reshape(2, *self.shape)
+        return (array < low) | (array > high) | (array % 1 > 0)
+
     def to_image(self, array: Array, xp: Any) -> Array:
         """[B, *shape] to uint8 [B, *image_shape]."""
         if self.channels_first:
@@ -119,6 +130,48 @@ class ObservationSpace(Record):
             for field in self.vector_fields
             for index in np.ndindex(field.shape)
         )
+
+    @cached_property
+    def mask_columns(self) -> tuple[int, ...]:
+        """The places in the flat vector of an action mask that the observation holds."""
+        flags = [field.is_mask for field in self.vector_fields for _ in range(field.size)]
+        return tuple(np.flatnonzero(flags).tolist())
+
+    def require_categories(self, vector: np.ndarray) -> None:
+        """Refuse a vector [B, D] with a number that is not a category where one belongs."""
+        start = 0
+        for field in self.vector_fields:
+            if field.kind == "category" and not field.strays:
+                part = vector[:, start : start + field.size]
+                if (bad := field.outside(part.reshape(-1, *field.shape))).any():
+                    row, index = np.argwhere(bad.reshape(part.shape))[0]
+                    raise AnyprefError(
+                        f"The observation's {self.names[start + index]} is {part[row, index]:g}, "
+                        f"but its categories are the whole numbers from {field.low[index]:.0f} to "
+                        f"{field.high[index]:.0f}."
+                    )
+            start += field.size
+
+    def flatten_each(self, observations: Sequence[Any]) -> tuple[Array, tuple[Array, ...]] | None:
+        """As `flatten`, quickly, for one observation from each copy. None if any has a flaw."""
+        count, parts, images = len(observations), [], []
+        for field in self.fields:
+            leaves = observations
+            try:
+                for key in field.path:
+                    leaves = [leaf[key] for leaf in leaves]
+                array = np.array(leaves, np.float32)
+            except (LookupError, TypeError, ValueError):
+                return None
+            fits = array.shape[1:] == field.shape or (array.ndim == 1 and field.size == 1)
+            if not (fits and np.isfinite(array).all()):
+                return None
+            if field.kind == "image":
+                images.append(field.to_image(array, np))
+            else:
+                parts.append(array.reshape(count, field.size))
+        parts = parts or [np.zeros((count, 0), np.float32)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1), tuple(images)
 
     def flatten(self, observation: Any, xp: Any = np) -> tuple[Array, tuple[Array, ...], bool]:
         """A new float32 vector [B, D], uint8 images, and whether `observation` was a batch.
@@ -217,8 +270,23 @@ class ActionSpace(Record):
         """The first of some decoded actions, as Gymnasium's `step` takes it."""
         return actions[0, ...] if self.shape or self.continuous else int(actions[0])
 
-    def flatten_mask(self, mask: Any) -> np.ndarray:
-        """Bool [B, A] from a flag per action, or from a tuple of one mask per component."""
+    def each(self, actions: np.ndarray) -> list[Any]:
+        """All of some decoded actions, as Gymnasium's `step` takes them."""
+        if self.shape or self.continuous:
+            return [actions[row, ...] for row in range(len(actions))]
+        return actions.tolist()
+
+    def component_flags(self) -> np.ndarray:
+        """[K, A]: each action's flags, in the masks of its K components laid end to end."""
+        digits = np.indices(self.counts).reshape(len(self.counts), -1)
+        return digits + np.cumsum([0, *self.counts[:-1]])[:, None]
+
+    def flatten_mask(self, mask: Any, by_component: bool = False) -> np.ndarray:
+        """Bool [B, A] from a flag per action, or from one mask per component.
+
+        Those come as a tuple or laid end to end. `by_component` says which is meant where both
+        have as many flags.
+        """
         if mask is None:
             return np.ones((1, self.size), bool)
         if self.shape and isinstance(mask, tuple) and tuple(map(np.size, mask)) == self.counts:
@@ -228,7 +296,10 @@ class ActionSpace(Record):
         except (TypeError, ValueError):
             flags = np.empty(0, np.float32)
         shapes = ((self.size,), self.counts)
-        if flags.shape not in shapes and flags.shape[1:] not in shapes:
+        per_action = flags.shape in shapes or flags.shape[1:] in shapes
+        if flags.shape[-1:] == (sum(self.counts),) and (by_component or not per_action):
+            flags = flags[..., self.component_flags()].min(axis=-2)
+        elif not per_action:
             raise AnyprefError(
                 f"The action mask has shape {flags.shape}. Expected a flag for each of the "
                 f"{self.size} actions."

@@ -3,7 +3,7 @@ import random
 import gymnasium as gym
 import numpy as np
 import pytest
-from awkward import Lottery, draws, task_of
+from awkward import Lottery, Walk, draws, task_of
 
 
 def python_generator():
@@ -38,3 +38,22 @@ def test_copies_of_an_instance_that_ignores_its_seed_do_not_replay_one_another()
     env.np_random = np.random.default_rng(0)
     first = draws(task_of(env), [1, 2, 3, 1])
     assert len(set(first)) == 3 and first[0] == first[3]
+
+
+SHARED = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("draw", [np.random.rand, random.random, SHARED.random])
+def test_each_copy_has_its_own_place_in_a_generator_that_all_share(draw):
+    class Tolls(Walk):
+        def __init__(self):
+            np.random.seed(0)
+
+        def step(self, action):
+            observation, reward, *rest = super().step(action)
+            return observation, reward * draw(), *rest
+
+    task = task_of(Tolls)
+    first = draws(task, [1, 2, 3, 1])
+    assert len(set(first)) == 3 and first[0] == first[3] and draws(task, [3]) == [first[2]]
+    assert task.placement.where != "apart" and not task.exclusive

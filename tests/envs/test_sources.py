@@ -82,11 +82,9 @@ def test_a_file_can_import_its_neighbours_and_take_arguments(tmp_path):
         task_of(f"{tmp_path}/bad.py:Env")
 
 
-def test_an_instance_is_copied_and_a_shared_one_is_refused():
+def test_an_instance_is_copied():
     env = Workshop()
     assert task_of(env).make() is not env
-    with pytest.raises(AnyprefError, match="same environment each time"):
-        task_of(lambda: env).make()
 
 
 @pytest.mark.parametrize(

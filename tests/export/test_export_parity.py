@@ -17,7 +17,7 @@ from anypref.agent.model import Model, Policy
 from anypref.agent.selection import Policies, Selection
 from anypref.components.networks.build import build_network
 from anypref.config.resolve import resolve
-from anypref.envs.describe import describe_actions, describe_observations
+from anypref.envs.describe import describe_actions, describe_observations, refine
 from anypref.errors import AnyprefError
 from anypref.export.policy import to_onnx
 from anypref.front.weights import sample_weights
@@ -45,12 +45,14 @@ def build(
     envelope=False,
     members=None,
     support=None,
+    strays=None,
     **settings,
 ):
     """A random agent with real statistics. Its measured policies mix both rules."""
     rng = np.random.default_rng(0)
+    observations = describe_observations(space)
     spec = Spec(
-        observations=describe_observations(space),
+        observations=observations if strays is None else refine(observations, strays),
         actions=describe_actions(actions),
         objectives=tuple("abcdef"[:objectives]),
     )
@@ -195,8 +197,8 @@ def test_every_action_space(actions):
     check(build(actions=actions), count=50)
 
 
-def test_an_observation_outside_its_space():
-    agent = build(OBSERVATIONS["large category"])
+def test_an_observation_outside_a_space_that_its_environment_is_known_to_leave():
+    agent = build(OBSERVATIONS["large category"], strays=-1)
     assert_same(agent, session(agent), np.array([-1, -300, -70_000, 100_300]), np.ones((1, 3)))
 
 

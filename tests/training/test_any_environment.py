@@ -5,6 +5,7 @@ import csv
 import gymnasium as gym
 import numpy as np
 import pytest
+from awkward import Locked, SharedClock, Shifts
 from gymnasium import spaces
 from toys import Gamble, Workshop
 
@@ -75,6 +76,23 @@ def test_spaces_train_and_act_as_the_environment_has_them(observations, actions,
         assert actions.contains(action) and np.array_equal(action, env.paying[cue, objective])
     stored = read_tensors(tmp_path / "checkpoint.safetensors")[0]
     assert all(tensor.dtype == np.uint8 for name, tensor in stored.items() if "/images/" in name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("locked", [False, True])
+def test_a_simulator_that_cannot_be_copied_trains(locked, tmp_path):
+    source = (lambda: Locked(tmp_path / "lock")) if locked else SharedClock
+    settings = TINY | {"algorithm": "anchored", "gamma": 1.0, "evaluation.checks": 2}
+    agent = anypref.learn(source, steps=300, out=tmp_path / "run", set=settings)
+    assert np.sum(agent.front, axis=1) == pytest.approx(10)
+    assert not (tmp_path / "lock").exists()
+
+
+@pytest.mark.slow
+def test_training_obeys_a_mask_from_a_method(tmp_path):
+    settings = TINY | {"algorithm": "anchored", "gamma": 1.0}
+    agent = anypref.learn(lambda: Shifts("method"), steps=300, out=tmp_path, set=settings)
+    assert np.max(agent.front) <= 5  # and the environment fails on any illegal action
 
 
 def agent_bytes(source, out, **settings):

@@ -69,8 +69,9 @@ def collect(
     )
     player = load(agent) if isinstance(agent, str | Path) else agent
     if player is not None:
-        actions = fitted(player, task).spec.actions
-        task.spec = task.spec.model_copy(update={"actions": actions})
+        own, task = task.spec.objectives, fitted(player, task)
+        names = tuple(own[place] for place in task.order or range(len(own)))
+        task.spec = task.spec.model_copy(update={"objectives": names})
         if weights is not None and read_weights(weights, player.objectives).ndim > 1:
             raise AnyprefError("Give one weighting, or none for random ones.")
     path, spec = Path(out).expanduser(), task.spec

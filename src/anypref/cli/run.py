@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from anypref.cli import options
-from anypref.cli.output import keep_stdout_clean, number, print_json, print_table, with_error
+from anypref.cli.output import keep_stdout_clean, number, print_json, print_table
 from anypref.errors import AnyprefError
 
 
@@ -69,15 +69,34 @@ def _print(result: dict[str, Any]) -> None:
     episodes, returns = result["episodes"], result["returns"]
     steps = sum(episode["length"] for episode in episodes)
     print(f"Episodes: {len(episodes):,}. Steps: {steps:,}. Selection: {result['selection']}.")
-    means = {name: with_error(mean, result["stderr"][name]) for name, mean in returns.items()}
     columns = {"weight": result["weights"]} if result["weights"] else {}
-    columns |= {f"return (γ {result['gamma']:g})": means, "undiscounted": result["undiscounted"]}
+    if result["gamma"] < 1:
+        columns[f"return (γ {result['gamma']:g})"] = _cells(returns, result["returns_interval"])
+    columns["total"] = _cells(result["undiscounted"], result["undiscounted_interval"])
     rows = [[name, *(column[name] for column in columns.values())] for name in returns]
     print_table(["Objective", *columns], rows, left=1)
+    print("A total is an episode's plain, undiscounted sum.", end=" ")
+    if len(episodes) == 1:
+        print("Give --episodes N for means with intervals.")
+    elif any(result["undiscounted_stderr"].values()) or any(result["stderr"].values()):
+        print("Each mean has its 95% interval in brackets, unless all episodes gave the same.")
+    else:
+        print("All episodes gave the same.")
     if result["utility"] is not None:
         print(f"Utility: {number(result['utility'])}")
-    if result["capped_episodes"]:
-        print(f"{result['capped_episodes']} stopped at the cap of {result['episode_cap']:,} steps.")
+    if cut := result["capped_episodes"]:
+        print(
+            f"{cut:,} of {len(episodes):,} episodes did not end, and were cut at the cap of "
+            f"{result['episode_cap']:,} steps. The numbers cover only those steps."
+        )
     if film := result["render"]:
         stride = film["steps_per_frame"]
         print(f"Wrote {film['path']}" + f", with a frame every {stride} steps" * (stride > 1))
+
+
+def _cells(means: dict[str, float], intervals: dict[str, list[float]] | None) -> dict[str, str]:
+    def cell(name: str) -> str:
+        low, high = intervals[name] if intervals else (0, 0)
+        return number(means[name]) + f" [{number(low)}, {number(high)}]" * (low < high)
+
+    return {name: cell(name) for name in means}

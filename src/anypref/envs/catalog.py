@@ -114,3 +114,13 @@ def name_for_presets(source: object) -> str:
         return ""
     name = source.rpartition(":")[2]
     return next((key for key, task in BUILT_IN.items() if task.gymnasium_id == name), name)
+
+
+def mo_gymnasium_objectives(inner: Any) -> tuple[str, ...] | None:
+    """The names for an unwrapped environment. The caller checks their number."""
+    if type(inner).__module__ == "mo_gymnasium.envs.mountain_car.mountain_car":
+        # Its arguments can change the objectives and leave their number as it is.
+        moves = ("move",) if inner.merge_move_penalty else ("reverse", "forward")
+        speed = ("speed",) * inner.add_speed_objective
+        return ("time", *(() if inner.remove_move_penalty else moves), *speed)
+    return MO_GYMNASIUM_OBJECTIVES.get(getattr(inner.spec, "id", ""))

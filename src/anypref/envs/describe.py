@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from anypref.errors import AnyprefError, TooLargeError
-from anypref.spaces import MAX_ACTIONS, ActionSpace, Field, ObservationSpace
+from anypref.spaces import MASK_KEY, MAX_ACTIONS, ActionSpace, Field, ObservationSpace
 
 MAX_ELEMENTS = 100_000  # of an observation, images aside
 
@@ -44,7 +44,8 @@ def _fields(space: Space, path: tuple[str | int, ...]) -> Iterator[Field]:
     shape = tuple(space.shape or ())
     if 0 in shape:
         return
-    if kind != "category" and _is_image(shape, kind, float(np.min(low)), float(np.max(high))):
+    numbers = kind == "category" or MASK_KEY in path
+    if not numbers and _is_image(shape, kind, float(np.min(low)), float(np.max(high))):
         kind, low, high = "image", [0], [1 if kind == "real" and np.max(high) == 1 else 255]
     elif math.prod(shape) > MAX_ELEMENTS:
         raise TooLargeError(
@@ -61,6 +62,29 @@ def _fields(space: Space, path: tuple[str | int, ...]) -> Iterator[Field]:
         low=_bounds(low),
         high=_bounds(high),
     )
+
+
+def refine(space: ObservationSpace, observation: Any) -> ObservationSpace:
+    """Correct the description by an observation that the environment really gave."""
+    fields = tuple(_refined(field, observation) for field in space.fields)
+    return space if fields == space.fields else ObservationSpace(fields=fields)
+
+
+def may_be_no_image(field: Field) -> bool:
+    floats = field.kind == "image" and np.issubdtype(field.dtype, np.floating)
+    return floats and field.size <= MAX_ELEMENTS
+
+
+def _refined(field: Field, observation: Any) -> Field:
+    if field.kind == "category" and field.outside(field.read(observation, np)[0]).any():
+        return field.model_copy(update={"strays": True})
+    if may_be_no_image(field):
+        # Images are stored as bytes. Floats that bytes would round are no picture.
+        levels = field.read(observation, np)[0] * (255 if field.high[0] == 1 else 1)
+        if np.abs(levels - levels.round().clip(0, 255)).max() > 1e-4:
+            bounds = {"low": field.low * field.size, "high": field.high * field.size}
+            return Field.model_validate(field.model_dump() | bounds | {"kind": "real"})
+    return field
 
 
 def _bounds(values: Any) -> tuple[float | None, ...]:

@@ -38,7 +38,7 @@ class FlatEnv:
     def _flatten(self, observation: protocol.Observation) -> Observation:
         vector, images, _ = self.spec.observations.flatten(observation.value, jnp)
         mask = jnp.ones(self.spec.actions.size) if observation.mask is None else observation.mask
-        flags = jnp.asarray(mask, bool).reshape(-1)
+        flags = self.spec.restrict(jnp.asarray(mask, bool).reshape(1, -1), vector)[0]
         return Observation(vector[0], tuple(image[0] for image in images), flags)
 
 

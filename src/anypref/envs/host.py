@@ -1,154 +1,203 @@
 """Copies of a Gymnasium environment, stepped together, with flat and checked outputs."""
 
-import contextlib
-import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from anypref.envs import faults
-from anypref.envs.generators import OwnGenerators
+from anypref.envs.copies import Copies
+from anypref.envs.generators import seeded_globals
+from anypref.envs.rewards import as_numbers
 from anypref.errors import AnyprefError
 from anypref.spec import Observation, Outcome, Spec
 
+__all__ = ["HostBatch", "flatten_one", "seeded_globals"]
 
-@contextlib.contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed the global generators, which some environments draw from, and put them back after."""
-    python, numpy = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    try:
-        yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
+LARGEST_REWARD = 1e38  # that float32 holds
 
 
-def call(method: Callable, length: int, *args: Any, **kwargs: Any) -> Any:
-    """The result of an environment's `reset` or `step`, which Gymnasium fixes at `length` items."""
-    doing = f"The environment's {method.__name__}()"
-    try:
-        result = method(*args, **kwargs)
-    except Exception as error:
-        raise faults.raised(doing, error) from error
-    if not (isinstance(result, tuple) and len(result) == length and hasattr(result[-1], "get")):
-        items = "obs, info" if length == 2 else "obs, reward, terminated, truncated, info"
-        raise AnyprefError(f"{doing} must return ({items}), with a dict as info.")
-    return result
-
-
-def read_reward(reward: Any, info: dict, keys: Sequence[str] | None) -> np.ndarray:
-    if keys is not None:
-        if missing := [key for key in keys if key not in info]:
-            raise AnyprefError(
-                f"The reward is a scalar, so objectives are read from `info`, but it has no key "
-                f"{missing[0]!r}. Its keys are {list(info)}. Or return a reward of shape "
-                f"({len(keys)},)."
-            )
-        reward = [np.squeeze(info[key]) for key in keys]
-    try:
-        return np.array(reward, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise AnyprefError(f"The reward {reward!r} is not numbers. {faults.NAMING}") from error
+def flatten_one(spec: Spec, value: Any, mask: Any, ended: bool) -> Observation:
+    """One copy's observation as a batch of one, or the error that says what is wrong with it."""
+    vector, images, _ = spec.observations.flatten(value)
+    if len(vector) != 1:
+        raise AnyprefError(
+            f"The observation is a batch of {len(vector)}, which its space does not declare."
+        )
+    legal = spec.restrict(spec.actions.flatten_mask(mask), vector)
+    if not ended and not legal.any():
+        raise AnyprefError(faults.NO_LEGAL_ACTION)
+    return Observation(vector, images, legal)
 
 
 class HostBatch:
     """Lanes that each hold a copy, made when first used. No lane resets by itself.
 
-    `observation` holds every lane's latest one, and is replaced, never overwritten.
+    `observation()` gives every lane's latest one, which is replaced, never overwritten. Outputs
+    are flattened and checked for all lanes at once, and lane by lane only if that finds a flaw.
     """
 
     def __init__(
         self,
-        make: Callable[[], gymnasium.Env],
+        copies: Copies,
         spec: Spec,
-        from_info: bool,
         lanes: int,
         limit: int,
         phase: str,
+        order: Sequence[int] | None = None,
     ) -> None:
-        self.make, self.spec, self.lanes, self.limit, self.phase = make, spec, lanes, limit, phase
-        self.keys = spec.objectives if from_info else None
+        """`order` is the place in the environment's reward of each of the spec's objectives."""
+        self.copies, self.spec, self.order = copies, spec, order and list(order)
+        self.lanes, self.limit, self.phase = lanes, limit, phase
         self.decode = spec.actions.decoder()
-        self.all_legal = spec.actions.flatten_mask(None)
-        self.envs: list[gymnasium.Env] = []
-        self.generators: dict[int, OwnGenerators] = {}
-        self.latest: list[Any] = [None] * lanes
-        self.given: list[Any] = [None] * lanes  # each observation as the environment gave it
-        self.ages = [0] * lanes
         self.steps = 0
+        self._used: list[int] = []
+        self._given: list[Any] = [None] * lanes
+        self._ages = np.zeros(lanes, int)
+        self._waiting: dict[int, int | None] = {}  # lanes to reset, with their seeds
+
+    @property
+    def given(self) -> list[Any]:
+        """Each lane's observation as the environment gave it."""
+        self.observation()
+        return self._given
 
     def reset(self, seeds: Sequence[int]) -> Observation:
         """Start an episode in each of the first lanes."""
-        self.used = len(seeds)
-        while len(self.envs) < self.used:
-            self.envs.append(self.make())
-            self.generators[len(self.envs) - 1] = OwnGenerators(self.envs[-1])
-        for lane, seed in enumerate(seeds):
-            self.reset_lane(lane, int(seed))
+        self._used = list(range(len(seeds)))
+        self._waiting = dict(enumerate(map(int, seeds)))
         return self.observation()
 
     def reset_lane(self, lane: int, seed: int | None = None) -> None:
-        if seed is not None:
-            self.generators[lane].seed(int(seed))
-        try:
-            value, info = call(self.envs[lane].reset, 2, seed=seed)
-            self.latest[lane], self.ages[lane] = self._observe(value, info, False), 0
-            self.given[lane] = value
-        except AnyprefError as error:
-            message = f"{error} This came from reset()."
-            raise faults.at_step(self.phase, self.steps, message) from error
+        """It happens when its result is first needed, together with the other lanes' resets."""
+        self._waiting[int(lane)] = None if seed is None else int(seed)
+
+    def observation(self) -> Observation:
+        if self._waiting:
+            waiting, self._waiting = self._waiting, {}
+            lanes = sorted(waiting)
+            rows, error = self.copies.reset(lanes, [waiting[lane] for lane in lanes])
+            try:
+                if error:
+                    raise error
+                values, masks = zip(*rows, strict=True)
+                seen = self._flatten_all(values, masks, False) or _stack(
+                    [flatten_one(self.spec, value, mask, False) for value, mask in rows]
+                )
+            except AnyprefError as fault:
+                message = f"{fault} This came from reset()."
+                raise faults.at_step(self.phase, self.steps, message) from fault
+            self._ages[lanes] = 0
+            self._keep(lanes, values, seen)
+        return self._latest
 
     def step(self, actions: np.ndarray, live: np.ndarray) -> Outcome:
         """Step the lanes whose indices are in `live`."""
-        reward = np.zeros((self.used, len(self.spec.objectives)))
-        terminated, truncated = np.zeros((2, self.used), bool)
-        for lane in live.tolist():
+        self.observation()
+        lanes, count = live.tolist(), len(self._used)
+        rewards = np.zeros((count, len(self.spec.objectives)))
+        terminated, truncated = np.zeros((2, count), bool)
+        if not lanes:
+            return Outcome(self._latest, rewards, terminated, truncated)
+        rows, error = self.copies.step(lanes, self.spec.actions.each(self.decode(actions[live])))
+        self._ages[live] += 1
+        if error:
+            self._check_each(lanes, rows)
             self.steps += 1
-            action = self.spec.actions.single(self.decode(actions[lane, None]))
-            try:
-                reward[lane], terminated[lane], truncated[lane] = self._step(lane, action)
-            except AnyprefError as error:
-                raise faults.at_step(self.phase, self.steps, error) from error
-        return Outcome(self.observation(), reward, terminated, truncated)
-
-    def observation(self) -> Observation:
-        if self.used == 1:
-            return self.latest[0]
-        vectors, images, masks = zip(*self.latest[: self.used], strict=True)
-        stacked = tuple(np.concatenate(image) for image in zip(*images, strict=True))
-        return Observation(np.concatenate(vectors), stacked, np.concatenate(masks))
+            raise faults.at_step(self.phase, self.steps, error) from error
+        values, masks, given_rewards, terminated[live], cut = zip(*rows, strict=True)
+        truncated[live] = (self._ages[live] >= self.limit) | cut
+        reward = self._read_all(given_rewards)
+        seen = self._flatten_all(values, masks, (terminated | truncated)[live])
+        if reward is None or seen is None:
+            reward, observations = self._check_each(lanes, rows)
+            seen = _stack(observations)
+        else:
+            self.steps += len(lanes)
+        rewards[live] = reward
+        self._keep(lanes, values, seen)
+        return Outcome(self._latest, rewards, terminated, truncated)
 
     def close(self) -> None:
-        while self.envs:
-            self.envs.pop().close()
+        self._waiting = {}
+        self.copies.close()
 
-    def _step(self, lane: int, action: Any) -> tuple[np.ndarray, bool, bool]:
-        value, reward, terminated, truncated, info = call(self.envs[lane].step, 5, action)
-        self.ages[lane] += 1
-        truncated = truncated or self.ages[lane] >= self.limit
-        reward = read_reward(reward, info, self.keys)
-        if reward.shape != (len(self.spec.objectives),):
-            raise faults.wrong_shape(reward.shape, self.spec.objectives)
-        if not (finite := np.abs(reward) < 1e38).all():
+    def _keep(self, lanes: list[int], values: Sequence[Any], seen: Observation) -> None:
+        if lanes == self._used:
+            self._latest, self._given[: len(lanes)] = seen, values
+            return
+
+        def replaced(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+            merged = old.copy()
+            merged[lanes] = new
+            return merged
+
+        vector, images, mask = self._latest
+        images = tuple(map(replaced, images, seen.images))
+        self._latest = Observation(replaced(vector, seen.vector), images, replaced(mask, seen.mask))
+        for lane, value in zip(lanes, values, strict=True):
+            self._given[lane] = value
+
+    def _read_all(self, rewards: Sequence[Any]) -> np.ndarray | None:
+        try:
+            reward = np.array(rewards, float)
+        except (TypeError, ValueError):
+            return None
+        fits = reward.shape[1:] == (len(self.spec.objectives),)
+        if not (fits and np.abs(reward).max() < LARGEST_REWARD):
+            return None
+        return reward[:, self.order] if self.order else reward
+
+    def _flatten_all(
+        self, values: Sequence[Any], masks: Sequence[Any], ended: Any
+    ) -> Observation | None:
+        if (flat := self.spec.observations.flatten_each(values)) is None:
+            return None
+        unmasked = all(mask is None for mask in masks)
+        if unmasked:
+            legal = np.ones((len(values), self.spec.actions.size), bool)
+        else:
+            try:
+                legal = self.spec.actions.flatten_mask(list(masks))
+            except AnyprefError:
+                return None
+            if legal.shape[0] != len(values) or np.ndim(masks[0]) == 0:
+                return None
+        if not unmasked or self.spec.mask_columns:
+            legal = self.spec.restrict(legal, flat[0])
+            if not (legal.any(axis=1) | ended).all():
+                return None
+        return Observation(*flat, legal)
+
+    def _check_each(self, lanes: list[int], rows: list[tuple]) -> tuple[Any, list[Observation]]:
+        rewards, observations = [], []
+        for lane, (value, mask, reward, terminated, truncated) in zip(lanes, rows, strict=False):
+            self.steps += 1
+            ended = terminated or truncated or self._ages[lane] >= self.limit
+            try:
+                rewards.append(self._read_one(reward))
+                if value is None and ended:  # the one before stands in for it
+                    vector, images, legal = self._latest
+                    images = tuple(image[[lane]] for image in images)
+                    observations.append(Observation(vector[[lane]], images, legal[[lane]]))
+                else:
+                    observations.append(flatten_one(self.spec, value, mask, ended))
+            except AnyprefError as error:
+                raise faults.at_step(self.phase, self.steps, error) from error
+        return rewards, observations
+
+    def _read_one(self, given: Any) -> np.ndarray:
+        reward, objectives = as_numbers(given), self.spec.objectives
+        if reward.shape != (len(objectives),):
+            raise faults.wrong_shape(reward.shape, objectives)
+        reward = reward[self.order] if self.order else reward
+        if not (finite := np.abs(reward) < LARGEST_REWARD).all():
             bad = int(finite.argmin())
-            raise AnyprefError(f"The reward for {self.spec.objectives[bad]} is {reward[bad]}.")
-        self.latest[lane] = self._observe(value, info, terminated or truncated)
-        self.given[lane] = value
-        return reward, terminated, truncated
+            raise AnyprefError(f"The reward for {objectives[bad]} is {reward[bad]}.")
+        return reward
 
-    def _observe(self, value: Any, info: dict, ended: bool) -> Observation:
-        vector, images, _ = self.spec.observations.flatten(value)
-        if len(vector) != 1:
-            raise AnyprefError(
-                f"The observation is a batch of {len(vector)}, which its space does not declare."
-            )
-        if (given := info.get("action_mask")) is None:
-            return Observation(vector, images, self.all_legal)
-        mask = self.spec.actions.flatten_mask(given)
-        if not ended and not mask.any():
-            raise AnyprefError(faults.NO_LEGAL_ACTION)
-        return Observation(vector, images, mask)
+
+def _stack(observations: Sequence[Observation]) -> Observation:
+    vectors, images, masks = zip(*observations, strict=True)
+    stacked = tuple(np.concatenate(image) for image in zip(*images, strict=True))
+    return Observation(np.concatenate(vectors), stacked, np.concatenate(masks))

@@ -1,5 +1,6 @@
 """What a pure JAX environment provides. One that follows this trains in the compiled loop."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import gymnasium
@@ -33,3 +34,19 @@ class JaxEnv(Protocol):
     def reset(self, key: Array) -> tuple[Any, Observation]: ...
 
     def step(self, state: Any, action: Array, key: Array) -> tuple[Any, Step]: ...
+
+
+class Reordered:
+    """A pure environment with objective `order[i]` in place i."""
+
+    def __init__(self, env: JaxEnv, order: Sequence[int]) -> None:
+        self.env, self.order = env, order
+        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.objective_names = tuple(env.objective_names[place] for place in order)
+
+    def reset(self, key: Array) -> tuple[Any, Observation]:
+        return self.env.reset(key)
+
+    def step(self, state: Any, action: Array, key: Array) -> tuple[Any, Step]:
+        state, step = self.env.step(state, action, key)
+        return state, step._replace(reward=[step.reward[place] for place in self.order])

@@ -1,23 +1,25 @@
 """Turn a SOURCE into a function that makes its environment."""
 
-import copy
 import importlib.util
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium
 
 from anypref.envs import faults
 from anypref.envs.catalog import BUILT_IN
-from anypref.envs.generators import reachable
+from anypref.envs.instance import Instance
 from anypref.envs.protocol import JaxEnv
 from anypref.errors import AnyprefError, missing_extra, unknown
 from anypref.planning.tabular import Tabular
 
 Source: TypeAlias = str | Path | Callable[..., Any] | gymnasium.Env | JaxEnv
+
+_MODULE_PREFIX = "anypref_source_"
 
 
 class Maker(NamedTuple):
@@ -62,23 +64,21 @@ def _from_object(thing: Any, name: str, address: str | None) -> Maker:
         return Maker(name, address, thing)
     if not (hasattr(thing, "step") or isinstance(thing, Tabular)):
         raise AnyprefError(f"{name} is not an environment or a function that makes one.")
-    return Maker(name, address, lambda: copy_as_it_is(thing))
-
-
-def copy_as_it_is(env: Any) -> Any:
-    """A deep copy. A plain one rebuilds each EzPickle from its arguments, losing later changes."""
-    rebuilt = [part for part in reachable(env) if isinstance(part, gymnasium.utils.EzPickle)]
-    memo: dict[int, Any] = {id(part): object.__new__(type(part)) for part in rebuilt}
-    for part in rebuilt:
-        vars(memo[id(part)]).update(copy.deepcopy(vars(part), memo))
-    return copy.deepcopy(env, memo)
+    return Maker(name, address, Instance(thing))
 
 
 def load_name(path: Path, name: str) -> Any:
-    path = path.expanduser()
+    module = load_module(path.expanduser())
+    if not hasattr(module, name):
+        names = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
+        raise unknown(f"name in {path.name}:", name, names)
+    return getattr(module, name)
+
+
+def load_module(path: Path) -> ModuleType:
     if not path.is_file():
         raise AnyprefError(f"There is no file {path}.")
-    spec = importlib.util.spec_from_file_location(f"anypref_source_{path.stem}", path)
+    spec = importlib.util.spec_from_file_location(_MODULE_PREFIX + path.stem, path)
     assert spec is not None and spec.loader is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     if str(path.parent) not in sys.path:
@@ -87,7 +87,10 @@ def load_name(path: Path, name: str) -> Any:
         spec.loader.exec_module(module)
     except Exception as error:
         raise faults.raised(f"Importing {path}", error) from error
-    if not hasattr(module, name):
-        names = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
-        raise unknown(f"name in {path.name}:", name, names)
-    return getattr(module, name)
+    return module
+
+
+def files_named_in(pickled: bytes) -> list[str]:
+    """The users' files that another interpreter must load before it can read `pickled`."""
+    names = [name for name in list(sys.modules) if name.startswith(_MODULE_PREFIX)]
+    return [str(sys.modules[name].__file__) for name in names if name.encode() in pickled]

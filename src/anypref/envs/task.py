@@ -1,33 +1,41 @@
 """A task: an opened environment source, with all that training and evaluation ask of it."""
 
-from collections.abc import Callable
+import contextlib
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import wrappers
 
 from anypref.config.schema import Settings
 from anypref.envs import faults
-from anypref.envs.catalog import MO_GYMNASIUM_OBJECTIVES, identify
+from anypref.envs.catalog import identify
 from anypref.envs.checker import trace_env
-from anypref.envs.describe import describe_actions, describe_observations
-from anypref.envs.host import HostBatch, call, read_reward, seeded_globals
-from anypref.envs.protocol import JaxEnv
+from anypref.envs.copies import Recipe
+from anypref.envs.describe import may_be_no_image
+from anypref.envs.generators import seeded_globals
+from anypref.envs.host import HostBatch
+from anypref.envs.instance import Instance
+from anypref.envs.opening import EPISODE_CAP, open_gymnasium
+from anypref.envs.protocol import JaxEnv, Reordered
+from anypref.envs.sharing import Placement
 from anypref.envs.source import Maker
+from anypref.envs.survey import Survey
+from anypref.envs.wrappers import outermost_active
 from anypref.errors import AnyprefError, TooLargeError
 from anypref.front.dominance import convex_coverage
 from anypref.spec import Spec, check_objectives
 
+__all__ = ["DEFAULT_STEPS", "EPISODE_CAP", "Task", "open_task"]
+
 DEFAULT_STEPS = 100_000
-EPISODE_CAP = 10_000  # for an environment that declares no limit
 
 # The modules that define a `pareto_front`.
 _PLANNED_FRONT = "anypref.envs.lookup"
 _HEURISTIC_FRONT = "mo_gymnasium.envs.minecart.minecart"
-
-_PASSIVE = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 
 
 @dataclass
@@ -37,73 +45,74 @@ class Task:
     spec: Spec
     limit: int | None  # the declared time limit
     pure: JaxEnv | None  # set if it can run in the compiled loop
-    from_info: bool = False
+    recipe: Recipe  # for copies with Gymnasium's interface
+    placement: Placement = field(default_factory=Placement)
+    exclusive: bool = False  # whether only one instance may be open at a time
+    step_seconds: float = 0.0  # the measured mean. A pure task's steps count as free
+    order: tuple[int, ...] | None = None  # each objective's place in the recipe's rewards
     default_steps: int = DEFAULT_STEPS
     reference: tuple[float, ...] | None = None
     known_front: Callable[[float], Any] | None = None
-    probed: Any = None  # the copy that was inspected
+    front_is_planned: bool = False  # whether our planner gives the front, which makes it exact
     saved_args: dict[str, Any] = field(default_factory=dict)  # remake it without outside files
     owner: Any = None  # the layer of it whose optional attributes hold
     potential: Callable | None = None
-    exclusive: bool = False  # whether only one instance may be open at a time
     standard: bool = False  # whether it is built in or MO-Gymnasium's, however it was given
     name_for_presets: str = ""  # a standard task's one name
-    front_is_planned: bool = False  # whether our planner gives the front, which makes it exact
+
+    @property
+    def from_info(self) -> bool:
+        return self.recipe.keys is not None
 
     def offers(self, name: str) -> Any:
         return getattr(self.owner, name, None)
 
     def make(self, **extra: Any) -> gymnasium.Env:
-        """A new copy with Gymnasium's interface."""
-        if self.pure is not None:
-            from anypref.envs.adapter import GymnasiumAdapter
-
-            return GymnasiumAdapter(self.pure, **extra)
-        env = self.maker.make(**self.env_args | extra)
-        if env.unwrapped is self.probed.unwrapped:
-            raise AnyprefError(
-                f"{self.maker.name} returns the same environment each time. Training and "
-                "evaluation each need a copy: make a new one in every call."
-            )
-        return env
+        """A copy with Gymnasium's interface, in this process."""
+        return self.recipe.make(**extra)
 
     def host_batch(self, lanes: int, limit: int, phase: str) -> HostBatch:
-        return HostBatch(self.make, self.spec, self.from_info, lanes, limit, phase)
+        """An exclusive task has one lane, and only one of its batches may be in use at a time."""
+        lanes = 1 if self.exclusive else lanes
+        copies = self.placement.copies(self.recipe, lanes)
+        return HostBatch(copies, self.spec, lanes, limit, phase, self.order)
 
     def published_front(self, gamma: float) -> np.ndarray | None:
         """The whole Pareto front that the task gives, dents included. Only metrics may read it."""
         if self.known_front is None:
             return None
         try:
-            return np.array(self.known_front(gamma), float)
+            front = np.array(self.known_front(gamma), float)
         except TooLargeError:
             return None
+        return front[:, list(self.order)] if self.order else front
 
     def exact_front(self, gamma: float) -> np.ndarray | None:
         """The convex coverage set of the published front. Only metrics may read this."""
         front = self.published_front(gamma)
         return None if front is None else front[convex_coverage(front)]
 
+    def reordered(self, order: Sequence[int]) -> "Task":
+        """The same task with objective `order[i]` in place i."""
+
+        def pick(values: Sequence[Any]) -> tuple:
+            return tuple(values[place] for place in order)
+
+        return dataclasses.replace(
+            self,
+            spec=self.spec.model_copy(update={"objectives": pick(self.spec.objectives)}),
+            pure=None if self.pure is None else Reordered(self.pure, order),
+            order=pick(self.order or range(len(order))),
+            reference=None if self.reference is None else pick(self.reference),
+            potential=None,
+        )
+
 
 def open_task(maker: Maker, settings: Settings) -> Task:
     with seeded_globals(0):
-        env = maker.make(**settings.env_args)
-        if isinstance(env, gymnasium.Env):
-            try:
-                task = _open_gymnasium(maker, env, settings)
-            finally:
-                env.close()
-        else:
-            spec = trace_env(env)
-            if settings.objectives:
-                if len(settings.objectives) != len(spec.objectives):
-                    raise faults.wrong_shape((len(spec.objectives),), settings.objectives)
-                spec = spec.model_copy(update={"objectives": check_objectives(settings.objectives)})
-            task = Task(
-                maker, settings.env_args, spec, getattr(env, "max_episode_steps", None), env
-            )
+        task, env = _open(maker, settings)
     # What an environment says of itself doesn't hold once a wrapper or `info` changes its rewards.
-    owner = task.owner = env if task.pure is not None else _outermost_active(env)
+    owner = task.owner = outermost_active(env)
     task.saved_args = getattr(env if task.pure is not None else env.unwrapped, "saved_args", {})
     if not task.from_info:
         task.default_steps = getattr(owner, "default_steps", DEFAULT_STEPS)
@@ -121,68 +130,47 @@ def open_task(maker: Maker, settings: Settings) -> Task:
     return task
 
 
+def _open(maker: Maker, settings: Settings) -> tuple[Task, Any]:
+    """The task, and the instance that it was read from."""
+    source = maker.function
+    if isinstance(source, Instance) and isinstance(source.env, gymnasium.Env):
+        if settings.env_args:
+            raise AnyprefError(f"{maker.name} is an instance, so it takes no arguments.")
+        if source.can_be_copied():
+            # Copies fail if the original holds what they need, such as a lock.
+            with contextlib.suppress(AnyprefError):
+                return _open_gymnasium(maker, maker.make(), settings, 0.0)
+        return _open_gymnasium(maker, source.env, settings, 0.0)
+    started = time.perf_counter()
+    env = maker.make(**settings.env_args)
+    if isinstance(env, gymnasium.Env):
+        return _open_gymnasium(maker, env, settings, time.perf_counter() - started)
+    return _open_pure(maker, env, settings), env
+
+
+def _open_gymnasium(maker: Maker, env: Any, settings: Settings, making: float) -> tuple[Task, Any]:
+    spec, limit, recipe, placement, seconds = open_gymnasium(maker, env, settings, making)
+    task = Task(maker, settings.env_args, spec, limit, None, recipe, placement)
+    task.exclusive, task.step_seconds = placement.exclusive, seconds
+    return task, env
+
+
+def _open_pure(maker: Maker, env: Any, settings: Settings) -> Task:
+    def adapt(**extra: Any) -> gymnasium.Env:
+        from anypref.envs.adapter import GymnasiumAdapter
+
+        return GymnasiumAdapter(env, **extra)
+
+    spec, limit = trace_env(env), getattr(env, "max_episode_steps", None)
+    observations, names = spec.observations, settings.objectives or spec.objectives
+    if len(names) != len(spec.objectives):
+        raise faults.wrong_shape((len(spec.objectives),), names)
+    if any(map(may_be_no_image, observations.fields)):
+        observations = Survey(adapt(), None, limit or EPISODE_CAP).observations
+    spec = Spec(observations=observations, actions=spec.actions, objectives=check_objectives(names))
+    return Task(maker, settings.env_args, spec, limit, env, Recipe(adapt))
+
+
 def _is_ours(task: Task, env: Any) -> bool:
     """Whether `env` follows our protocol, which gives `reference` and `potential` a meaning."""
     return task.pure is not None or type(env).__module__ == "anypref.envs.adapter"
-
-
-def _outermost_active(env: Any) -> Any:
-    while isinstance(env, _PASSIVE):
-        env = env.env
-    return env
-
-
-def _open_gymnasium(maker: Maker, env: Any, settings: Settings) -> Task:
-    """Take one step, because only a real reward shows how many objectives there are."""
-    for name in ("observation_space", "action_space"):
-        if getattr(env, name, None) is None:
-            raise AnyprefError(f"{maker.name} has no {name}.")
-    observations = describe_observations(env.observation_space)
-    actions = describe_actions(env.action_space)
-    _, info = call(env.reset, 2, seed=0)
-    legal = actions.flatten_mask(info.get("action_mask"))[0]
-    if not legal.any():
-        raise faults.at_step("training", 0, faults.NO_LEGAL_ACTION)
-    flat = actions.blank(1) + int(legal.argmax())
-    _, reward, _, _, info = call(env.step, 5, actions.single(actions.decoder()(flat)))
-
-    names = settings.objectives
-    shape = read_reward(reward, info, None).shape
-    from_info = names is not None and (
-        not shape or (shape != (len(names),) and all(name in info for name in names))
-    )
-    if from_info:
-        read_reward(reward, info, names)
-    elif len(shape) != 1 or (names and shape != (len(names),)):
-        raise faults.wrong_shape(shape, names or _declared_names(env))
-    objectives = check_objectives(names or _name_objectives(env, shape[0]))
-    spec = Spec(observations=observations, actions=actions, objectives=objectives)
-    limits, layer = [], env
-    while isinstance(layer, gymnasium.Wrapper):
-        if isinstance(layer, wrappers.TimeLimit):
-            limits.append(layer._max_episode_steps)
-        layer = layer.env
-    return Task(
-        maker, settings.env_args, spec, min(limits, default=None), None, from_info, probed=env
-    )
-
-
-def _declared_names(env: Any) -> tuple[str, ...] | None:
-    if env.has_wrapper_attr("objective_names"):
-        return tuple(map(str, env.get_wrapper_attr("objective_names")))
-    return MO_GYMNASIUM_OBJECTIVES.get(getattr(env.unwrapped.spec, "id", ""))
-
-
-def _name_objectives(env: Any, count: int) -> tuple[str, ...]:
-    names = _declared_names(env)
-    # A wrapper may change the rewards and leave an inner declaration stale. The outermost wins.
-    own = _outermost_active(env)
-    declared = getattr(own, "objective_names", None)
-    if declared is not None and len(declared) != count:
-        raise faults.wrong_shape((count,), names)
-    shape = getattr(getattr(own, "reward_space", None), "shape", None)
-    if shape and shape != (count,) and not isinstance(own, gymnasium.Wrapper):
-        raise AnyprefError(
-            f"The reward has shape ({count},), but reward_space has shape {shape}. {faults.NAMING}"
-        )
-    return names if names and len(names) == count else tuple(map(str, range(count)))

@@ -8,6 +8,8 @@ import numpy as np
 from PIL import Image
 
 from anypref.envs import faults
+from anypref.envs.copies import LocalCopies
+from anypref.envs.host import HostBatch
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
 from anypref.store.files import replacing
@@ -26,8 +28,12 @@ class Film:
         self.frames: list[Image.Image] = []
         self.seen, self.stride = 0, 1
 
-    def make(self) -> gymnasium.Env:
-        """The copy of the environment to film."""
+    def batch(self, limit: int) -> HostBatch:
+        """One lane, in this process, whose copy is filmed."""
+        copies = LocalCopies(self.task.recipe._replace(make=self._make))
+        return HostBatch(copies, self.task.spec, 1, limit, "evaluation", self.task.order)
+
+    def _make(self) -> gymnasium.Env:
         try:
             self.env = self.task.make(render_mode="rgb_array")
         except AnyprefError as error:

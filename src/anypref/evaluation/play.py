@@ -10,10 +10,11 @@ from anypref.envs.host import HostBatch
 
 
 class Played(NamedTuple):
-    returns: np.ndarray  # [M], discounted
-    totals: np.ndarray  # [M], undiscounted
-    length: int
+    rewards: np.ndarray  # [steps, M]
     terminated: bool
+
+    def returns(self, gamma: float) -> np.ndarray:
+        return gamma ** np.arange(len(self.rewards)) @ self.rewards
 
 
 def play(
@@ -21,7 +22,6 @@ def play(
     policy: Policy,
     envs: HostBatch,
     seed: int,
-    gamma: float,
     watch: Callable[[], None] | None = None,
 ) -> Played:
     """One episode in the first lane. `watch` is called at the start and after each step."""
@@ -34,5 +34,4 @@ def play(
         rewards.append(reward[0])
         watch()
         if terminated[0] or truncated[0]:
-            discounted = gamma ** np.arange(len(rewards)) @ np.array(rewards)
-            return Played(discounted, np.sum(rewards, axis=0), len(rewards), bool(terminated[0]))
+            return Played(np.array(rewards), bool(terminated[0]))

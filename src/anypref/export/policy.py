@@ -40,8 +40,12 @@ def to_onnx(agent: Agent, policy: Policy | None = None) -> onnx.ModelProto:
         condition = _select(agent, _weights(graph, len(agent.objectives), faults))
     else:
         condition = lift(graph, policy.condition[None])
-    *fields, condition, mask = _share_batch([*fields, condition, _mask(graph, actions, faults)])
-    observation = Observation(*_flatten(agent.spec.observations, fields), mask)
+    *fields, condition, mask = _share_batch([*fields, condition, _mask(graph, actions)])
+    vector, images = _flatten(agent.spec.observations, fields)
+    mask = agent.spec.restrict(mask, vector)
+    if not actions.continuous:
+        faults["The mask must allow an action"] = ~mask.any(axis=1)
+    observation = Observation(vector, images, mask)
 
     def apply(function: Callable[..., Any]) -> Any:
         return function(observation, condition[:, None])[:, 0]
@@ -84,6 +88,8 @@ def _fields(graph: Graph, space: ObservationSpace, faults: Faults) -> list[Trace
         arrays[field.name] = array
         if np.issubdtype(field.dtype, np.floating):
             faults[f"{field.name} must be finite"] = ~(abs(array) < np.inf)
+        if field.kind == "category" and not field.strays:
+            faults[f"{field.name} must be among its categories"] = field.outside(array)
     if len(arrays) > 1:
         counts = graph.node("Concat", *map(_rows, arrays.values()), axis=0)
         rows = Traced(graph, counts, np.zeros(len(arrays), np.int64))
@@ -99,14 +105,12 @@ def _weights(graph: Graph, objectives: int, faults: Faults) -> Traced:
     return weights / total
 
 
-def _mask(graph: Graph, actions: ActionSpace, faults: Faults) -> Traced:
+def _mask(graph: Graph, actions: ActionSpace) -> Traced:
     legal = np.ones((1, actions.size), bool)
     if actions.continuous:
         return lift(graph, legal)
     name = graph.optional_input("mask", legal, ["masks", actions.size])
-    mask = Traced(graph, name, legal[:0])
-    faults["The mask must allow an action"] = ~mask.any(axis=1)
-    return mask
+    return Traced(graph, name, legal[:0])
 
 
 def _select(agent: Agent, weights: Any) -> Any:
