@@ -59,9 +59,9 @@ def conclude(
         trials.until = settings.evaluation.steps or math.inf
         # The first episodes show how long one takes, which the default limit must allow for.
         first = trials.run(model.anchors[:1], draw_seeds(rng, 2))
-        limit = settings.evaluation.steps or default_limit(
-            effort.steps, trials.length, compiled=task.pure is not None
-        )
+        length = max(trials.length, effort.steps / effort.episodes if effort.episodes else 0)
+        usual = default_limit(effort.steps, length, compiled=task.pure is not None)
+        limit = settings.evaluation.steps or usual
         if first.episodes[0] < 2:
             raise unaffordable(limit, max(trials.length, limit / 2))
         trials.until = limit
