@@ -213,7 +213,8 @@ def summarise(name, rows):
     missed = [float(row["truth"]) < float(row["bound"]) for row in rows if row["bound"]]
     refused = sum(row["kind"] == "refusal" for row in rows)
     print(
-        f"{name}: fronts cover {share(covered['front'])}, choices cover {share(covered['choice'])}, "
+        f"{name}: fronts cover {share(covered['front'])}, "
+        f"choices cover {share(covered['choice'])}, "
         f"confirmed and missing the bound {share(missed)}, refused {refused}"
     )
 

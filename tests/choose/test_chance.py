@@ -39,6 +39,38 @@ def test_a_loss_seen_in_measuring_counts_without_the_training_episodes(tmp_path)
         assert choice.returns["profit"] == 1
 
 
+class Stormy(Venture):
+    """The gamble's usual loss is noisy enough to make the rare one look like its tail."""
+
+    def pay(self, action):
+        profit, loss = super().pay(action)
+        return profit, loss + action * 2 * self.np_random.normal()
+
+
+def test_a_stored_tail_holds_for_a_sample_that_lacks_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("anypref.api.choose.STEPS", 50)  # a search that seldom meets the loss
+    agent = scripted_run(Stormy, tmp_path, **SHORT, **{"evaluation.steps": 4000})
+    for seed in range(5):
+        assert agent.choose("profit", episodes=16, seed=seed).intervals["loss"][0] < -22.5
+
+
+class Exposure(Venture):
+    """Heavy-tailed losses in proportion to the stake."""
+
+    action_space = type(Venture.action_space)(3)
+
+    def pay(self, action):
+        stake = (0, 1, 100)[action]
+        return stake, -stake * self.np_random.pareto(2.5)
+
+
+def test_a_heavy_tail_counts_in_proportion_to_each_policys_own_noise(tmp_path):
+    agent = scripted_run(Exposure, tmp_path, **SHORT, **{"evaluation.steps": 4000})
+    nothing, small, large = agent.front.intervals[:, 1]
+    assert nothing.tolist() == [0, 0] and -2 < small[0] < -2 / 3 and large[0] < -200 / 3
+    assert agent.choose("profit", at_least={"loss": -4}, episodes=200).returns["profit"] == 1
+
+
 def test_an_event_that_16_episodes_missed_is_allowed_for(tmp_path):
     agent = scripted_run(Delivery, tmp_path, **SHORT, **{"evaluation.steps": 2000})
     choice = agent.choose("late", episodes=16)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from anypref.agent.model import Policy
 from anypref.front.intervals import Estimate
@@ -16,7 +16,10 @@ from anypref.store.files import unreadable
 
 Rule = Literal["direct", "measured"]
 
-_VECTORS, _TAILS = {"returns", "stderr", "totals", "totals_stderr"}, {"tails", "totals_tails"}
+_VECTORS, _TAILS = (
+    {"returns", "stderr", "totals", "totals_stderr"},
+    {"tails", "totals_tails", "departures"},
+)
 
 
 class PolicyRow(Record):
@@ -31,6 +34,9 @@ class PolicyRow(Record):
     totals_stderr: tuple[float, ...] | None = None
     tails: tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]] | None = None
     totals_tails: tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]] | None = None
+    departures: (
+        Annotated[tuple[tuple[float, ...], ...], Field(min_length=8, max_length=8)] | None
+    ) = None
     capped: float | None = None
     on_front: bool | None = None
 
@@ -58,6 +64,7 @@ class Policies:
     tails: np.ndarray | None = None  # [N, 3, M]: the returns' skew, floor and ceiling
     totals_tails: np.ndarray | None = None  # [N, 3, M]
     capped: np.ndarray | None = None  # [N]: the share of episodes that evaluation cut short
+    departures: np.ndarray | None = None  # [N, 8, M]: the rare ones that the run had seen
     on_front: np.ndarray | None = None  # bool [N]: False for one that is kept for its totals
 
     @classmethod

@@ -1,7 +1,11 @@
 """What a run has seen of each objective's tails, for the intervals of samples that missed them.
 
 A few dozen episodes often lack a rare large loss. If training or any other trial has shown one,
-every policy that could suffer it gets an interval that allows for it.
+every policy that could suffer it gets an interval that allows for it. Departures from the usual
+episode are of two kinds:
+
+- A jump is an event of its own, such as a crash. It may befall any policy at its full size.
+- A heavy tail is the far end of a policy's ordinary noise, so it grows and shrinks with that noise.
 """
 
 import csv
@@ -15,7 +19,8 @@ from anypref.store.files import unreadable
 from anypref.store.folder import RunFolder
 
 FENCE = 3.0  # an outlier is this many times the middle 80%'s width from the median
-FAR = 5.0  # standard deviations past which a stored floor or ceiling must come from a jump
+SUDDEN = 200.0  # past this many, it is a jump and no heavy tail
+EXPLAINED = 8.0  # a training outlier within this factor of a measured heavy tail belongs to it
 
 
 def training_totals(folder: RunFolder, objectives: int) -> np.ndarray:
@@ -39,14 +44,18 @@ class Tails:
     def __init__(self, objectives: int) -> None:
         self.chance = False  # whether the task is known to be stochastic
         self.lowest, self.highest = np.full(objectives, np.inf), np.full(objectives, -np.inf)
-        self.jumps = np.zeros((2, objectives))  # the largest rare departure from the usual
-        self.suspects = [np.zeros((0, objectives))]  # episodes that may hold such a jump
+        # The largest of each: a jump in a trial, either kind of departure in training, a heavy
+        # tail's reach, and that reach in widths of its policy's noise.
+        self.largest = np.zeros((4, 2, objectives))
+        self.jumps, self.training, self.heavy, self.heavy_ratio = self.largest  # views of it
+        self.suspects = [np.zeros((0, objectives))]  # episodes that may hold a jump
 
     def add_training(self, totals: np.ndarray) -> None:
         """Episodes [n, M] of unknown policies, whose spread is behaviour as much as chance."""
         if len(totals):
             self._extend(totals)
-            self.jumps = np.maximum(self.jumps, _jumps(totals[None])[:, 0])
+            jumps, heavy, _ = _departures(totals[None])
+            self.training[:] = np.maximum(self.training, (jumps + heavy)[:, 0])
             self.suspects.append(np.unique(totals, axis=0))
 
     def add_trial(self, totals: np.ndarray) -> None:
@@ -54,26 +63,27 @@ class Tails:
         if totals.size:
             self._extend(totals.reshape(-1, totals.shape[-1]))
             self.chance |= bool(np.ptp(totals, axis=1).any())
-            jumps = _jumps(totals)
-            self.jumps = np.maximum(self.jumps, jumps.max(axis=1))
+            jumps, heavy, noise = _departures(totals)
+            ratio = heavy / np.where(noise > 0, noise, np.inf)
+            seen = np.stack([jumps, 0 * jumps, heavy, ratio]).max(axis=2)
+            self.largest[:] = np.maximum(self.largest, seen)
             rows, columns = np.nonzero(jumps.any(axis=0))
             for extreme in (totals.argmin(axis=1), totals.argmax(axis=1)):
                 self.suspects.append(totals[rows, extreme[rows, columns]])
 
     def add_stored(self, policies: Policies) -> None:
         """What `widen` left with a run's policies."""
-        if policies.totals is None:
+        if policies.departures is None:
             return
         totals = policies.estimate(discounted=False)
         reach = np.stack([totals.mean - totals.floor, totals.ceiling - totals.mean])
-        deviation = totals.stderr * np.sqrt(totals.episodes)
-        # A constant objective's floor is the run's lowest value, and no sign of a jump.
-        telling = (deviation > 0) | ~deviation.any(axis=1, keepdims=True)
+        self.chance = True
         self._extend(np.concatenate([totals.floor, totals.ceiling]))
-        self.chance |= bool(reach.any())
-        jumps = reach * (telling & (reach > FAR * deviation))
-        self.jumps = np.maximum(self.jumps, jumps.max(axis=1))
-        for side, row, column in np.argwhere(jumps):  # the usual episode, but for that jump
+        stored = policies.departures.max(axis=0).reshape(self.largest.shape)
+        self.largest[:] = np.maximum(self.largest, stored)
+        jumps = self._sudden()[:, None]
+        # A row that allows for a jump stands for its usual episode with that jump in it.
+        for side, row, column in np.argwhere((jumps > 0) & (reach > jumps / 2)):
             episode = totals.mean[[row]]
             episode[0, column] = (totals.floor, totals.ceiling)[side][row, column]
             self.suspects.append(episode)
@@ -88,8 +98,13 @@ class Tails:
         lowest, highest = (np.tile(x, (len(policies), 1)) for x in (self.lowest, self.highest))
         if steady.any():
             lowest[steady], highest[steady] = self._unexplained(totals.mean, constant, steady)
+        noise = 2 * totals.stderr * np.sqrt(totals.episodes)
+        farthest = np.maximum(self.heavy, self.training)[:, None]
+        reach = np.minimum(farthest, self.heavy_ratio[:, None] * noise).clip(
+            self._sudden()[:, None]
+        )
         # An objective that never moved in a noisy policy has no spread of its own to go by.
-        down, up = np.where(constant & ~steady[:, None], np.inf, self.jumps[:, None])
+        down, up = np.where(constant & ~steady[:, None], np.inf, reach)
         below = (totals.floor - np.maximum(totals.mean - down, lowest)).clip(0)
         above = (np.minimum(totals.mean + up, highest) - totals.ceiling).clip(0)
         # Discounting can only shrink a jump, so the same allowance serves the returns.
@@ -97,8 +112,15 @@ class Tails:
         more[np.abs(more) <= FLOAT32_ROUNDING * np.abs(totals.mean)[:, None]] = 0
         assert policies.tails is not None and policies.totals_tails is not None
         return replace(
-            policies, tails=policies.tails + more, totals_tails=policies.totals_tails + more
+            policies,
+            tails=policies.tails + more,
+            totals_tails=policies.totals_tails + more,
+            departures=np.tile(np.concatenate(self.largest), (len(policies), 1, 1)),
         )
+
+    def _sudden(self) -> np.ndarray:
+        """The jumps [2, M] to allow for, with training's outliers unless a heavy tail made them."""
+        return np.maximum(self.jumps, self.training * (self.training > EXPLAINED * self.heavy))
 
     def _extend(self, totals: np.ndarray) -> None:
         self.lowest = np.minimum(self.lowest, totals.min(axis=0))
@@ -128,18 +150,21 @@ class Tails:
         return lowest, highest
 
 
-def _jumps(totals: np.ndarray) -> np.ndarray:
-    """The rare departures [2, policies, M] in each policy's episodes [policies, n, M], or 0.
+def _departures(totals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In episodes [N, n, M]: the jumps and heavy tails [2, N, M] or 0, and the noise [N, M].
 
-    They are outliers, or the distance between two separate clusters. A smooth spread has none.
+    The noise is the width of the middle 80%. Two separate clusters make a jump however common.
     """
-    count = totals.shape[1]
+    count, ordered = totals.shape[1], np.sort(totals, axis=1)
     if count < 4:
-        return np.zeros((2, len(totals), totals.shape[2]))
-    ordered = np.sort(totals, axis=1)
-    low, median, high = np.quantile(ordered, [0.1, 0.5, 0.9], axis=1)
+        nothing = np.zeros((2, len(totals), totals.shape[2]))
+        return nothing, nothing, nothing[0]
+    median, outer = np.median(ordered, axis=1), max(count // 10, int(count >= 8))
+    noise = ordered[:, -1 - outer] - ordered[:, outer]
     reach = np.stack([median - ordered[:, 0], ordered[:, -1] - median])
-    width = reach.sum(axis=0)
+    width, outlier = reach.sum(axis=0), reach > FENCE * noise
+    heavy = outlier & (reach <= SUDDEN * noise)
     # Few episodes leave wide gaps by chance.
     split = np.diff(ordered, axis=1).max(axis=1) >= np.clip(1.1 - count / 50, 0.5, 0.98) * width
-    return np.where(split, width, reach * (reach > FENCE * (high - low)))
+    jumps = np.where(split & ~heavy.any(axis=0), width, reach * (outlier & ~heavy))
+    return jumps, reach * heavy, noise
