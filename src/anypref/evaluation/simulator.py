@@ -61,7 +61,7 @@ def episode_cap(task: Task, settings: Settings) -> int:
 
 def _copies(task: Task, settings: Settings) -> int:
     """Many copies share the cost of calling the network. Slow or large ones gain nothing by it."""
-    heavy = task.spec.observations.image_fields or getattr(task, "step_seconds", 0) > SLOW_STEP
+    heavy = task.spec.observations.image_fields or task.step_seconds > SLOW_STEP
     return settings.evaluation.copies or (SLOW_COPIES if heavy else COPIES)
 
 
