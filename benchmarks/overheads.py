@@ -11,10 +11,11 @@ from common import WORK, learned, report
 from quality import CELLS
 
 import anypref
-from anypref.api.learn import prepare
+from anypref.api.prepare import prepare_run
 from anypref.store.folder import RunFolder
 from anypref.training.online import OnlineSetup
 from anypref.training.run import Run
+from anypref.training.signals import Signals
 
 
 class Idle(gym.Env):
@@ -36,12 +37,13 @@ class Idle(gym.Env):
 def host_loop_microseconds():
     """In warm-up the loop does all that it ever does, the network's action too, but no update."""
     settings = {"steps": 10**6, "exploration.warmup": 10**5}
-    setup = OnlineSetup(*prepare(Idle, [settings]), stopping=lambda: False)
+    setup = OnlineSetup(*prepare_run(Idle, [settings])[:3], Signals())
     run, times = Run(setup, 0, RunFolder(WORK)), []
+    run.begin()
     for _ in range(21):
-        start, before = time.perf_counter(), run.counts.steps
-        run.receive(*setup.driver.advance([run.next_job()])[0])
-        times.append(1e6 * (time.perf_counter() - start) / (run.counts.steps - before))
+        start, before = time.perf_counter(), run.notes.counts.steps
+        run.receive(*setup.driver.advance([run.next_job()]), 0.0)
+        times.append(1e6 * (time.perf_counter() - start) / (run.notes.counts.steps - before))
     return np.reshape(times[1:], (5, -1)).mean(axis=1)
 
 

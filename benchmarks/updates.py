@@ -13,10 +13,11 @@ import numpy as np
 from common import WORK, report
 from peers import HERE, peer_python
 
-from anypref.api.learn import prepare
+from anypref.api.prepare import prepare_run
 from anypref.store.folder import RunFolder
 from anypref.training.online import OnlineSetup
 from anypref.training.run import Run
+from anypref.training.signals import Signals
 
 PEER_NETWORK = {  # the paper preset has batch 32 and 32 weights
     "algorithm": "envelope",
@@ -30,15 +31,20 @@ def update_milliseconds(settings, rows, chunks):
     """Five timings after `rows` steps of warm-up, and the network."""
     fixed = {"env_args": {"depth": 7}, "steps": 10**8, "evaluation.checks": 0}
     replay = {"exploration.warmup": rows, "replay.capacity": rows}
-    setup = OnlineSetup(*prepare("fruit-tree", [fixed, replay, settings]), stopping=lambda: False)
+    layers = [{"algorithm": "anchored"}, fixed, replay, settings]
+    setup = OnlineSetup(*prepare_run("fruit-tree", layers)[:3], Signals())
     run, times = Run(setup, 0, RunFolder(WORK)), []
+    run.begin()
+
+    def updates():
+        return int(setup.learner.named(run.state)["optimiser"]["count"])
+
     while len(times) < 5 * chunks:
-        start, before = time.perf_counter(), int(run.carry.learner.updates)
-        run.receive(*setup.driver.advance([run.next_job()])[0])
+        start, before = time.perf_counter(), updates()
+        run.receive(*setup.driver.advance([run.next_job()]), 0.0)
         if before:
-            updates = int(run.carry.learner.updates) - before
-            times.append(1000 * (time.perf_counter() - start) / updates)
-    return np.reshape(times, (5, -1)).mean(axis=1), setup.network
+            times.append(1000 * (time.perf_counter() - start) / (updates() - before))
+    return np.reshape(times, (5, -1)).mean(axis=1), setup.learner.network
 
 
 def gigaflops(network, rows, passes, milliseconds):

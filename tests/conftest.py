@@ -19,9 +19,12 @@ TOYS = Path(__file__).parent / "toys.py"
 RUNS = {
     "treasure": ("deep-sea-treasure", {}),
     "fruit": ("fruit-tree", {"episodes": 3000, "set": {"network.heads": 48}}),
-    "workshop": (f"{TOYS}:Workshop", {"steps": 6000}),
-    "throttle": (f"{TOYS}:Throttle", {"steps": 4000, "network": {"hidden": [32, 32]}}),
-    "dialogue": ("restaurant-dialogue", {"episodes": 1000}),
+    "workshop": (f"{TOYS}:Workshop", {"steps": 6000, "gamma": 0.99, "algorithm": "anchored"}),
+    "throttle": (
+        f"{TOYS}:Throttle",
+        {"steps": 4000, "gamma": 0.99, "network": {"hidden": [32, 32]}},
+    ),
+    "dialogue": ("restaurant-dialogue", {"episodes": 1000, "algorithm": "anchored"}),
 }
 
 

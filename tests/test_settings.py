@@ -3,10 +3,15 @@ import tomllib
 import pytest
 
 from anypref import AnyprefError
-from anypref.api.learn import prepare
-from anypref.config.algorithms import ALGORITHMS
-from anypref.config.resolve import read_assignments, read_file, resolve
+from anypref.algorithms import Facts
+from anypref.algorithms.registry import built_in
+from anypref.api.prepare import prepare_run, settle
+from anypref.config.resolve import flatten, read_assignments, read_file
 from anypref.config.toml import to_toml
+
+
+def resolve(*layers, file=None, **facts):
+    return settle(layers, file, Facts(**facts)).settings
 
 
 def test_layers_resolve_in_order():
@@ -21,7 +26,7 @@ def test_layers_resolve_in_order():
 def test_a_later_budget_replaces_an_earlier_one_of_the_other_kind():
     paper = {"algorithm": "naive", "preset": "paper"}
     assert resolve(paper).episodes == 5000
-    assert resolve(paper, variants=["deep-sea-treasure"]).episodes == 2000
+    assert resolve(paper, name="deep-sea-treasure").episodes == 2000
     settings = resolve(paper, {"steps": 10})
     assert (settings.steps, settings.episodes) == (10, None)
 
@@ -53,14 +58,38 @@ def test_the_thesis_preset_is_the_algorithm_as_printed():
         ({"algorithm": "naive", "preset": "papr"}, "Did you mean 'paper'"),
         ({"preset": "paper"}, "anchored has no preset 'paper'.*envelope"),
         ({"algorithm": "fixed"}, "--weights"),
-        ({"weights": [1, 0]}, "'fixed'"),
+        ({"algorithm": "anchored", "weights": [1, 0]}, "'fixed'"),
         ({"loss.vector": "cubic"}, "'squared' or 'absolute'"),
-        ({"algorithm": "naive", "target.envelope": True}, "needs return vectors"),
+        ({"algorithm": "naive", "target.envelope": True}, "naive does not use target.envelope"),
+        ({"algorithm": "envelope", "network.heads": 4}, "uses network.heads: 'anchored'"),
+        ({"algorithm": "anchored", "ols.steps": 4}, "not use ols.steps.*'dol-pr'"),
+        ({"algorithm": "anchored", "target.smoothing": 0.3}, "not use target.smoothing"),
+        ({"buffer_size": 8}, "Did you mean 'replay.capacity'"),
+        ({"gradient_steps": 8}, "Did you mean 'update.repeats'"),
+        ({"epsilon": 0.1}, "Did you mean 'exploration.start'"),
+        ({"num_envs": 8}, "Did you mean 'copies'"),
+        ({"learning_rate": 0.1}, "Did you mean 'update.rate'"),
+        ({"steps": 5, "minutes": 5}, "not both"),
     ],
 )
 def test_bad_settings_name_the_cause(given, message):
     with pytest.raises(AnyprefError, match=message):
         resolve(given)
+
+
+def test_a_setting_for_the_other_kind_of_source_is_refused():
+    with pytest.raises(AnyprefError, match=r"exploration\.start on a log"):
+        resolve({"algorithm": "anchored", "exploration.start": 0.5}, logged=True)
+    with pytest.raises(AnyprefError, match=r"offline\.support on an environment"):
+        resolve({"algorithm": "anchored", "offline.support": 0.5}, logged=False)
+
+
+def test_a_file_may_hold_unused_settings_at_their_defaults_alone():
+    printed = flatten(tomllib.loads(to_toml(resolve({"algorithm": "anchored"}))))
+    assert "offline.support" in printed and "ols.iterations" not in printed
+    assert resolve(file=printed | {"ols.iterations": 48}, logged=False).algorithm == "anchored"
+    with pytest.raises(AnyprefError, match=r"does not use ols\.iterations"):
+        resolve(file=printed | {"ols.iterations": 5}, logged=False)
 
 
 def test_assignments_are_typed():
@@ -72,7 +101,7 @@ def test_assignments_are_typed():
         read_assignments(["gamma"], "--set")
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", built_in())
 def test_printed_settings_read_back_the_same(algorithm):
     given = {"algorithm": algorithm, "env_args": {"a b": 1}, "objectives": ["é", '"x"']}
     settings = resolve(given | ({"weights": {"é": 1}} if algorithm == "fixed" else {}))
@@ -90,7 +119,7 @@ def test_a_file_saved_on_windows_reads_and_a_broken_one_gives_its_line(tmp_path)
 
 def test_defaults_follow_the_time_limit_and_the_potential():
     def settled(source, **given):
-        settings = prepare(source, [given])[1]
+        settings = prepare_run(source, [{"algorithm": "anchored"}, given]).settings
         return settings.target.twin, settings.exploration.curiosity
 
     assert settled("deep-sea-treasure") == (False, 0.5)

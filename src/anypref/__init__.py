@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from anypref.api.analyse import analyse
     from anypref.api.chat import chat
     from anypref.api.collect import collect
+    from anypref.api.contract import check_algorithm
     from anypref.api.export import export_onnx
     from anypref.api.learn import learn
     from anypref.api.plan import plan
@@ -34,6 +35,7 @@ __all__ = [
     "Tabular",
     "analyse",
     "chat",
+    "check_algorithm",
     "collect",
     "events",
     "export_onnx",
@@ -57,6 +59,7 @@ _HOMES = {
     "Tabular": "planning.tabular",
     "analyse": "api.analyse",
     "chat": "api.chat",
+    "check_algorithm": "api.contract",
     "collect": "api.collect",
     "export_onnx": "api.export",
     "learn": "api.learn",

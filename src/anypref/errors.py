@@ -14,6 +14,10 @@ class TooLargeError(AnyprefError):
     """A request past a stated size limit, refused before the work starts."""
 
 
+class DivergedError(AnyprefError):
+    """Training has blown up. The message says what shows it, and the run adds the step."""
+
+
 class Interrupted(KeyboardInterrupt):
     """A run stopped on a signal, and can be resumed."""
 

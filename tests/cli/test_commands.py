@@ -45,7 +45,7 @@ def test_learn_prints_the_front_and_leaves_a_run_that_other_commands_use(
         played = cli("run", run, "--weights", *weights, "--selection", "measured", "--json")
         returns = list(json.loads(played.stdout)["returns"].values())
         np.testing.assert_allclose(returns, max(front))
-    assert cli("resume", run).stdout == learned.stdout
+    assert "already finished" in cli("resume", run).stdout
     for weights in ("1,-1,0", "-1,1,0", "nan,1,1", "0,0,0", "1,1", "a,b,c", "gold=1"):
         refused = cli("run", run, "--weights", weights)
         assert refused.returncode == 2 and "<b>cost</b>, =1+1, [red]steps" in refused.stderr

@@ -11,13 +11,12 @@ import pytest
 from untrained import untrained_run
 
 import anypref
+from anypref.algorithms.registry import built_in
 from anypref.api.learn import prepare
-from anypref.components.networks.build import build_network
 from anypref.envs.dialogue.acts import Says
 from anypref.envs.dialogue.env import RestaurantDialogue
 from anypref.envs.dialogue.trials import Trials, random_allowed
 from anypref.errors import AnyprefError
-from anypref.learners.design import design
 
 COUNT = 3000
 
@@ -80,7 +79,7 @@ def test_bad_options(options, message):
 @pytest.mark.parametrize("algorithm", ["envelope", "naive"])
 def test_the_paper_preset_has_the_thesis_network(algorithm):
     task, settings = prepare("restaurant-dialogue", [{"algorithm": algorithm, "preset": "paper"}])
-    shapes = build_network(task.spec, design(task.spec, settings)).parameter_shapes()
+    shapes = built_in()[algorithm].network(task.spec, settings).parameter_shapes()
     assert round(sum(map(math.prod, shapes.values())) / 1e6) == 113
     assert (settings.episodes, settings.gamma) == (3000, 0.999)
 

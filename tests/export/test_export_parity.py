@@ -10,13 +10,12 @@ import onnxruntime
 import pytest
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
-from untrained import untrained_model
+from untrained import settings_for, untrained_model
 
 from anypref.agent.agent import Agent
 from anypref.agent.model import Model, Policy
 from anypref.agent.selection import Policies, Selection
 from anypref.components.networks.build import build_network
-from anypref.config.resolve import resolve
 from anypref.envs.describe import describe_actions, describe_observations, refine
 from anypref.errors import AnyprefError
 from anypref.export.policy import to_onnx
@@ -57,9 +56,7 @@ def build(
         objectives=tuple("abcdef"[:objectives]),
     )
     small = {"network.hidden": (24, 16), "network.conditioned": (16,)}
-    model = untrained_model(
-        spec, resolve(small | settings, continuous=spec.actions.continuous), members
-    )
+    model = untrained_model(spec, settings_for(spec, small | settings), members)
     network = build_network(
         spec, model.policy_type.architecture.model_copy(update={"support": support})
     )

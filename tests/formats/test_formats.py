@@ -4,12 +4,17 @@ import json
 import tarfile
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
 import anypref
 from anypref.config.log import LogSettings
 from anypref.logs.read import read_log
+from anypref.store.files import read_tensors
+from anypref.training.compiled import CompiledDriver
+from anypref.training.host import HostDriver
+from anypref.training.replayed import LogDriver
 
 
 @pytest.fixture(params=[1])
@@ -38,8 +43,37 @@ def test_runs_choices_and_logs_open(sample, cli):
 
 
 @pytest.mark.slow
-def test_a_stopped_run_goes_on(sample):
-    before = (sample / "stopped" / "episodes.csv").read_text()
-    agent = anypref.resume(sample / "stopped")
-    after = (agent.path / "episodes.csv").read_text()
-    assert after.startswith(before) and before.count("\n") < after.count("\n") == 601
+@pytest.mark.parametrize("kind", ["", "-deep-ols", "-actor-critic", "-taught", "-logged"])
+def test_a_stopped_run_goes_on_from_all_that_it_had(sample, kind, monkeypatch):
+    monkeypatch.chdir(sample)
+    run, seen = sample / f"stopped{kind}", []
+    before, stored = (
+        (run / "episodes.csv").read_text(),
+        read_tensors(run / "checkpoint.safetensors"),
+    )
+
+    def compare(self, jobs):
+        """The state that the first chunk starts from holds every trained tensor and stored row."""
+        if not seen:
+            sections = jax.device_get(self.learner.save(jobs[0].state))
+            held = {np.asarray(x).tobytes() for named in sections.values() for x in named.values()}
+            kept = ("learner/", "replay/data/", "network/", "optimiser/", "replay/observation")
+            seen.extend(
+                x.tobytes() in held for n, x in stored[0].items() if n.startswith(kept) and x.size
+            )
+        return advance[type(self)](self, jobs)
+
+    advance = {driver: driver.advance for driver in (CompiledDriver, HostDriver, LogDriver)}
+    for driver in advance:
+        monkeypatch.setattr(driver, "advance", compare)
+    anypref.resume(run)
+    training = json.loads((run / "metrics.json").read_text())["training"]
+    assert len(seen) > 10 and all(seen) and training.get("updates", training["steps"]) == 1200
+    after = (run / "episodes.csv").read_text()
+    assert after.startswith(before) and after.count("\n") == training["episodes"] + 1
+
+
+@pytest.mark.slow
+def test_a_run_trains_further(sample):
+    agent = anypref.learn(from_run=sample / "anchored", steps=100, out=sample / "further")
+    assert agent.model.scales.tolist() == anypref.load(sample / "anchored").model.scales.tolist()

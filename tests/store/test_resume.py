@@ -27,7 +27,6 @@ def test_a_changed_simulator_is_refused_until_it_is_named_again(
     refused = cli("resume", run, *secret)
     assert refused.returncode == 2 and not imported()
     assert shlex.join(["anypref", "resume", str(run), "--env", plant]) in refused.stderr
-    assert shlex.join(["anypref", "learn", "--from", str(run), plant]) in refused.stderr
     assert cli("resume", run, "--env", plant, *secret).returncode == 0
     assert RunFolder(run).finished and RunFolder(run).origin().digest == source_digest(plant)
     assert not any(b"right-key" in f.read_bytes() for f in run.rglob("*") if f.is_file())
@@ -35,7 +34,7 @@ def test_a_changed_simulator_is_refused_until_it_is_named_again(
 
 def test_a_changed_log_is_refused(tmp_path):
     (log := tmp_path / "log.csv").write_text("obs,action,reward_a\n0,0,1\n")
-    RunFolder(tmp_path / "run").start(Origin.new(log.name, str(log), resolve()))
+    RunFolder(tmp_path / "run").start(Origin.new(log.name, str(log), resolve({"algorithm": "anchored"})))
     log.write_text("obs,action,reward_a\n0,0,2\n")
     with pytest.raises(AnyprefError, match=r"log\.csv has changed"):
         anypref.resume(tmp_path / "run")

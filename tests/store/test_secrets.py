@@ -119,5 +119,5 @@ def test_config_follows_the_fields_of_a_subclass():
         clipping: Clipping = Clipping()
         epochs: int = 4
 
-    text = to_toml(Mine())
+    text = to_toml(Mine(**Mine().model_dump()))
     assert Mine.model_validate(tomllib.loads(text)) == Mine() and "# How far a step" in text

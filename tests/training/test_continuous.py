@@ -10,13 +10,13 @@ from toys import Throttle, rollout
 
 import anypref
 from anypref import AnyprefError
+from anypref.components.targets import clipped_double_q
 from anypref.envs import Observation, Step, check_env
 from anypref.envs.describe import describe_actions
-from anypref.learners.targets import cautious
 
 RANGES = np.array([11.92, 31.84])
 WEIGHTS = np.linspace([0, 1], [1, 0], 9) / RANGES
-SMALL = {"network.hidden": [32, 32], "update.batch": 32, "evaluation.steps": 2000}
+SMALL = {"network.hidden": [32, 32], "update.batch": 32, "evaluation.steps": 2000, "gamma": 0.99}
 
 
 class JaxThrottle:
@@ -90,7 +90,7 @@ def test_deep_ols_solves_with_the_actor_critic(tmp_path):
 
 def test_the_lower_twin_gives_its_whole_vector():
     one, other = jnp.array([[1.0, 4.0]] * 2), jnp.array([[3.0, 0.0]] * 2)
-    chosen = cautious(one, other, jnp.array([[0.9, 0.1], [0.5, 0.5]]))
+    chosen = clipped_double_q(one, other, jnp.array([[0.9, 0.1], [0.5, 0.5]]))
     assert chosen.tolist() == [[1, 4], [3, 0]]
 
 

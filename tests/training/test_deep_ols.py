@@ -2,27 +2,28 @@ import csv
 
 import numpy as np
 import pytest
+from runs import begun, setup_for
 from toys import Workshop, all_returns, rollout
 
 import anypref
-from anypref.api.learn import prepare
 from anypref.front.dominance import convex_coverage
 from anypref.front.metrics import max_ccs_error, ranges
 from anypref.front.weights import sample_weights
-from anypref.store.folder import RunFolder
-from anypref.training.deep_ols import DeepOlsRun
-from anypref.training.online import OnlineSetup
 
 
 def visited(algorithm):
     """A run that has trained a recognisable network for each extreme weight."""
-    task, settings = prepare(Workshop, [{"algorithm": algorithm, "scales": [1, 1, 1]}])
-    run = DeepOlsRun(OnlineSetup(task, settings, lambda: False), 0, RunFolder("unused"))
+    run = begun(setup_for(Workshop, {"algorithm": algorithm, "scales": [1, 1, 1]}))
     for mark, weights in enumerate(np.eye(3), 10):
-        parameters = {k: np.full_like(v, mark) for k, v in run.carry.learner.parameters.items()}
-        run.trained.append(parameters | {"scales": np.ones(3, np.float32)})
-        run.notes.iterations.append({"weights": weights, "returns": weights})
+        parameters = {k: np.full_like(v, mark) for k, v in run.state.learned.td.parameters.items()}
+        run.outer.trained.append(parameters | {"scales": np.ones(3, np.float32)})
+        run.outer.iterations.append({"weights": weights, "returns": weights})
     return run
+
+
+def restarted(run, weights):
+    start = run.outer.start(run.state, np.array(weights))
+    return run.learner.restart(run.state, run.rng, start, np.array(weights)).learned.td
 
 
 @pytest.mark.parametrize(
@@ -30,9 +31,7 @@ def visited(algorithm):
     [("dol", False, False), ("dol-fr", True, True), ("dol-pr", True, False)],
 )
 def test_each_kind_of_reuse_starts_from_the_weights_it_should(algorithm, torso_kept, output_kept):
-    run = visited(algorithm)
-    run.begin(np.array([0.2, 0.7, 0.1]))  # nearest to the second
-    learner = run.carry.learner
+    learner = restarted(visited(algorithm), [0.2, 0.7, 0.1])  # nearest to the second
     for name, tensor in learner.parameters.items():
         kept = output_kept if name.startswith("output") else torso_kept
         assert (tensor == 11).all() if kept else (np.abs(tensor) < 1).all() and tensor.std() > 0
@@ -43,15 +42,14 @@ def test_each_kind_of_reuse_starts_from_the_weights_it_should(algorithm, torso_k
 
 def test_a_reused_network_keeps_its_predictions_when_the_scales_have_moved():
     run = visited("dol-fr")
-    run.trained[0]["scales"] = np.float32([2, 1, 0.5])
-    run.begin(np.array([1.0, 0, 0]))
-    assert run.carry.learner.parameters["output.bias"].tolist() == [20, 10, 5] * 3
+    run.outer.trained[0]["scales"] = np.float32([2, 1, 0.5])
+    assert restarted(run, [1.0, 0, 0]).parameters["output.bias"].tolist() == [20, 10, 5] * 3
 
 
 @pytest.mark.slow
 def test_deep_ols_finds_the_convex_set_and_leaves_an_ordinary_agent(tmp_path):
     settings = {"ols.steps": 800, "ols.iterations": 30, "ols.retries": 0, "update.every": 2}
-    anypref.learn(Workshop, algorithm="dol-pr", out=tmp_path, set=settings)
+    anypref.learn(Workshop, algorithm="dol-pr", gamma=0.99, out=tmp_path, set=settings)
     agent, everything = anypref.load(tmp_path), all_returns(Workshop(), 4)
     true = everything[convex_coverage(everything)]
     spread = ranges(true)

@@ -4,73 +4,92 @@ import jax
 import numpy as np
 import pytest
 from jax_toys import Stalls
+from runs import advance, begun, episodes, setup_for
+from untrained import usable
 
 import anypref
-from anypref.api.learn import prepare
+from anypref.algorithms.q_learning.update import QUpdate
+from anypref.components.episodes import Counts
 from anypref.envs.adapter import GymnasiumAdapter
-from anypref.envs.flat import FlatEnv
 from anypref.envs.fruit_tree import FruitTree
-from anypref.store.folder import RunFolder
-from anypref.training.compiled import CompiledDriver
-from anypref.training.online import OnlineSetup
-from anypref.training.run import Run
+from anypref.training.compiled import LISTED, CompiledDriver
 
 # Squared losses and uniform replay, under which rounding differences stay small.
 SMOOTH = {"loss.vector": "squared", "loss.scalar": "squared", "replay.priority": 0}
 SMALL = {"network.hidden": [16], "network.heads": 8, "update.batch": 8, "evaluation.checks": 0}
 
 
-def setup_for(source, **settings):
-    return OnlineSetup(*prepare(source, [SMALL, SMOOTH, settings]), stopping=lambda: False)
+def small(source, algorithm="anchored", **settings):
+    return setup_for(source, usable(algorithm, SMALL | SMOOTH), settings)
 
 
 def train(setup, seeds):
-    runs = [Run(setup, seed, RunFolder("unused")) for seed in seeds]
+    runs = [begun(setup, seed) for seed in seeds]
     while active := [run for run in runs if not run.notes.finished]:
-        results = setup.driver.advance([run.next_job() for run in active])
-        for run, result in zip(active, results, strict=True):
-            run.receive(*result)
+        advance(*active)
     return runs
 
 
 def assert_same_learning(one, other):
-    assert one.ledger.finished.tolist() == other.ledger.finished.tolist()
-    assert one.carry.learner.updates == other.carry.learner.updates > 20
+    np.testing.assert_allclose(episodes(one), episodes(other), rtol=1e-6)
+    updates = [run.learner.save(run.state)["optimiser"]["count"] for run in (one, other)]
+    assert updates[0] == updates[1] > 20
     for name, tensor in one.model().tensors.items():
         np.testing.assert_allclose(tensor, other.model().tensors[name], atol=2e-4)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("settings", [{}, {"algorithm": "envelope", "copies": 4}])
+@pytest.mark.parametrize("settings", [{}, {"algorithm": "envelope", "copies": 2}])
 def test_host_and_compiled_drivers_reach_the_same_parameters(settings):
-    compiled = setup_for(lambda: FruitTree(3), steps=120, **settings)
-    host = setup_for(lambda: GymnasiumAdapter(FruitTree(3)), steps=120, **settings)
-    # Both draw the same noise only if they draw alike for their first resets.
-    for setup in (compiled, host):
-        start = setup.driver.start
-        setup.driver.start = lambda _, start=start: start(np.random.default_rng(0))
+    compiled = small(lambda: FruitTree(3), steps=120, **settings)
+    host = small(lambda: GymnasiumAdapter(FruitTree(3)), steps=120, **settings)
     assert_same_learning(*train(compiled, [0]), *train(host, [0]))
 
 
 @pytest.mark.slow
+def test_4096_copies_keep_to_the_budget_and_count_past_32_bits():
+    settings = {"copies": 4096, "update.every": 4096, "replay.capacity": 20_000}
+    run = begun(small(Stalls, steps=2**32 + 100_000, **settings))
+    run.notes.counts = Counts(2**32, 2**31)
+    while not run.notes.finished:
+        advance(run)
+    assert run.notes.counts[:2] == (2**32 + 100_000, 2**31 + 8 * 4096)
+    rows = episodes(run)
+    assert LISTED <= len(rows) < 8 * 4096 and (rows[:, 2] == 3).all()
+    assert rows[:, 3:].sum(axis=1).mean() == pytest.approx(9, abs=0.05)
+    assert len(np.unique(rows[:, 3])) > len(rows) / 2  # each copy has its own luck
+
+
+@pytest.mark.parametrize("adapt", [lambda env: env, GymnasiumAdapter], ids=["compiled", "host"])
+@pytest.mark.parametrize(
+    ("budget", "counts"), [({"steps": 91}, (91, 30)), ({"episodes": 31}, (96, 31))]
+)
+def test_a_budget_that_ends_in_mid_round_is_kept(adapt, budget, counts):
+    [run] = train(small(lambda: adapt(Stalls()), copies=2, **budget), [0])
+    assert run.notes.counts[:2] == counts and len(episodes(run)) == counts[1]
+
+
+@pytest.mark.slow
 def test_seeds_learn_the_same_alone_in_threads_and_vectorised():
-    setup = setup_for(lambda: FruitTree(3), steps=120)
+    setup = small(lambda: FruitTree(3), steps=120)
     alone = [train(setup, [seed])[0] for seed in (0, 1)]
     threaded = train(setup, [0, 1])
-    setup.driver = CompiledDriver(setup.core, FlatEnv(setup.task.pure, setup.task.spec, 99), 3)
+    setup.driver = CompiledDriver(setup.learner, setup.driver.mover, 3)
     for runs in (threaded, train(setup, [0, 1])):
         for one, other in zip(alone, runs, strict=True):
             assert_same_learning(one, other)
-    assert alone[0].ledger.finished.tolist() != alone[1].ledger.finished.tolist()
+    assert episodes(alone[0]).tolist() != episodes(alone[1]).tolist()
 
 
 @pytest.mark.parametrize("adapt", [lambda env: env, GymnasiumAdapter], ids=["compiled", "host"])
 def test_deep_ols_compiles_its_update_once_for_all_weights(adapt, tmp_path, monkeypatch):
-    from anypref.learners.qlearner import QLearner
-
-    traces, update = [], QLearner.update
-    monkeypatch.setattr(QLearner, "update", lambda *args: traces.append(1) or update(*args))
-    settings = SMALL | {"ols.steps": 300, "ols.iterations": 4, "evaluation.steps": 3000}
+    traces, update = [], QUpdate.step
+    monkeypatch.setattr(QUpdate, "step", lambda *args: traces.append(1) or update(*args))
+    settings = usable("dol-pr", SMALL) | {
+        "ols.steps": 300,
+        "ols.iterations": 4,
+        "evaluation.steps": 3000,
+    }
     seen = []
     anypref.learn(
         lambda: adapt(Stalls()),

@@ -12,14 +12,15 @@ import time
 import pytest
 import safetensors.numpy
 from toys import Workshop
+from untrained import usable
 
 import anypref
 from anypref import AnyprefError
-from anypref.config.algorithms import ALGORITHMS
+from anypref.algorithms.registry import built_in
 from anypref.store.files import read_tensors
 from anypref.store.folder import RunFolder
 
-TINY = {"network.hidden": [16], "network.conditioned": [16], "network.heads": 8, "update.batch": 8}
+TINY = {"network.hidden": [16], "network.heads": 8, "update.batch": 8}
 TINY |= {"update.every": 4, "evaluation.steps": 2000, "checkpoint_seconds": 0}
 TREE = {"env_args.depth": 3}
 
@@ -43,9 +44,11 @@ def signal_after(events, number=signal.SIGINT):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("algorithm", [n for n, a in ALGORITHMS.items() if a.defaults is not None])
+@pytest.mark.parametrize("algorithm", [n for n, a in built_in().items() if "discrete" in a.takes])
 def test_every_algorithm_resumes_to_the_uninterrupted_agent(algorithm, tmp_path):
-    settings = TINY | TREE | {"algorithm": algorithm, "steps": 2400, "ols.steps": 300}
+    settings = usable(
+        algorithm, TINY | TREE | {"steps": 2400, "ols.steps": 300, "network.conditioned": [16]}
+    )
     if algorithm == "fixed":
         settings["weights"] = [1] * 6
     anypref.learn("fruit-tree", out=tmp_path / "whole", set=settings)
@@ -92,7 +95,9 @@ def test_real_signals_at_random_moments_change_nothing(tmp_path):
 
 def saved_steps(folder):
     return (
-        int(read_tensors(folder.checkpoint)[0]["ledger/steps"]) if folder.checkpoint.exists() else 0
+        int(read_tensors(folder.checkpoint)[1]["notes"]["counts"][0])
+        if folder.checkpoint.exists()
+        else 0
     )
 
 

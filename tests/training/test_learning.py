@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from jax_toys import Stalls
 from toys import Gamble, Workshop, all_returns, rollout
+from untrained import usable
 
 import anypref
 from anypref.front.dominance import convex_coverage
@@ -16,7 +17,7 @@ from anypref.front.weights import sample_weights
 
 pytestmark = pytest.mark.slow
 
-SMALL = {"network.hidden": [64, 64], "network.conditioned": [64], "network.heads": 32}
+SMALL = {"network.hidden": [64, 64], "network.heads": 32, "gamma": 0.99}
 EVERYTHING = all_returns(Workshop(), 4)
 TRUE = EVERYTHING[convex_coverage(EVERYTHING)]
 
@@ -50,7 +51,8 @@ def test_defaults_cover_the_fruit_tree(trained):
 
 @pytest.mark.parametrize("algorithm", ["envelope", "naive"])
 def test_conditioned_networks_learn_objectives_of_very_different_sizes(algorithm, tmp_path):
-    anypref.learn(Workshop, algorithm=algorithm, steps=4000, out=tmp_path, set=SMALL)
+    settings = usable(algorithm, SMALL | {"network.conditioned": [64]})
+    anypref.learn(Workshop, steps=4000, out=tmp_path, set=settings)
     assert regret(anypref.load(tmp_path, "direct")) < 0.005
 
 
@@ -70,7 +72,9 @@ def test_the_paper_preset_learns_a_small_tree(tmp_path):
 
 def test_fixed_learns_its_one_weighting(tmp_path):
     weights = np.array([1, 3, 1]) / ranges(TRUE)
-    agent = anypref.learn(Workshop, algorithm="fixed", weights=weights, steps=3000, out=tmp_path)
+    agent = anypref.learn(
+        Workshop, algorithm="fixed", weights=weights, steps=3000, gamma=0.99, out=tmp_path
+    )
     best = TRUE[(TRUE @ weights).argmax()]
     np.testing.assert_allclose(agent.front.returns, [best])
     assert agent.utility([0, 0], weights) == pytest.approx(best @ weights / weights.sum(), rel=0.05)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import toys
 from toys import Workshop, all_returns, rollout
+from untrained import usable
 
 import anypref
 from anypref import AnyprefError
@@ -64,7 +65,7 @@ def test_a_collected_log_gives_a_predicted_front_that_an_environment_then_measur
 @pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["anchored", "dol-pr"])
 def test_a_narrow_log_yields_no_fantasy(algorithm, tmp_path):
-    settings = SMALL | {"ols.steps": 700, "ols.iterations": 5}
+    settings = usable(algorithm, SMALL | {"ols.steps": 700, "ols.iterations": 5})
     log = narrow_log(tmp_path / "log.csv")
     steps = 1500 if algorithm == "anchored" else 3500
     agent = anypref.learn(log, algorithm=algorithm, steps=steps, out=tmp_path / "run", set=settings)

@@ -8,24 +8,22 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax_toys import Stalls
+from runs import advance, begun, episodes, setup_for
 from toys import Workshop, all_returns, rollout
+from untrained import prepared, usable
 
 import anypref
 from anypref import AnyprefError
-from anypref.api.learn import prepare
+from anypref.algorithms.off_policy.guide import Drawn
+from anypref.algorithms.off_policy.teaching import rules
+from anypref.api.person import Person
+from anypref.api.prepare import settle
 from anypref.components.replay import ring
-from anypref.config.resolve import resolve
 from anypref.front.metrics import ranges
 from anypref.front.safety import hitting_time, risk_index
-from anypref.store.folder import RunFolder
-from anypref.training.guide import Drawn
-from anypref.training.online import OnlineSetup
-from anypref.training.run import Run
-from anypref.training.teaching import rules
-from anypref.training.teaching.person import Person
 
 SMALL = {"network.hidden": [32, 32], "network.heads": 8, "update.batch": 32, "evaluation.checks": 0}
-SMALL["evaluation.steps"] = 500
+SMALL |= {"evaluation.steps": 500, "gamma": 0.99}
 
 
 def rush(obs):
@@ -39,9 +37,8 @@ class TaughtStalls(Stalls):
 
 def first_chunk(source, teacher=None, **settings):
     """A run after its warm-up of 40 steps."""
-    task, settings = prepare(source, [SMALL, {"steps": 400}, settings])
-    run = Run(OnlineSetup(task, settings, lambda: False, teacher), 0, RunFolder("unused"))
-    run.receive(*run.setup.driver.advance([run.next_job()])[0])
+    run = begun(setup_for(source, SMALL, {"steps": 400}, settings, teacher=teacher))
+    advance(run)
     return run
 
 
@@ -62,8 +59,9 @@ def test_hitting_time_and_risk_index():
 
 
 def test_teaching_is_off_until_a_part_of_the_scheme_is_set():
-    assert not resolve({}).teaching.on and not resolve({"teaching.budget": 0}).teaching.on
-    teaching = resolve({"teaching.when": "sut"}).teaching
+    assert not settle([{}]).settings.teaching.on
+    assert not settle([{"teaching.budget": 0}]).settings.teaching.on
+    teaching = settle([{"teaching.when": "sut"}]).settings.teaching
     assert (teaching.on, teaching.how, teaching.budget) == (True, "eapc", 1000)
 
 
@@ -78,16 +76,17 @@ def test_each_way_acts_and_rewards_as_defined_within_the_budget(how):
         return 2
 
     run = first_chunk(Workshop, teacher, teaching={"how": how, "budget": 14})
-    rows, [guide], [known] = ring.stored(run.carry.replay), run.core.guides, run.carry.guides
+    experience, guide = run.state.learned.experience, run.learner.guides["teaching"]
+    rows, known = ring.stored(experience.replay), experience.guides["teaching"]
     assert asked == rows.observation.vector[:14].tolist()
     assert (rows.action[:14] == 2).all() == (how != "ca") and (rows.action[14:] != 2).any()
-    assert run.guidance()["teaching"]["used"] == 14
+    assert run.learner.status(run.state).metrics["teaching"]["used"] == 14
     # Replay and the record of episodes hold the task's own rewards.
     true = all_returns(Workshop(), 4, gamma=1)
-    for returns in (*run.ledger.finished[:, 2:], *rows.outcome.reward.reshape(-1, 4, 3).sum(1)):
+    for returns in (*episodes(run)[:, 3:], *rows.outcome.reward.reshape(-1, 4, 3).sum(1)):
         assert np.isclose(true, returns, atol=1e-4).all(axis=1).any()
 
-    constants, uniform = run.carry.learner.constants, np.linspace(0, 0.99, 32)
+    constants, uniform = run.state.learned.td.constants, np.linspace(0, 0.99, 32)
     step = jax.jit(guide.revise)
     for _ in range(60):
         known, outcome = step(known, constants, Drawn(rows, np.arange(40), uniform), 1.0)
@@ -136,8 +135,13 @@ def test_an_environments_own_teacher_runs_compiled_and_resumes_exactly(tmp_path)
 def test_masked_advice_and_passes_cost_nothing():
     answers = iter([1, 1, None, None, 4, 4] + [None] * 40)
     run = first_chunk(Stalls, lambda obs: next(answers), teaching={"how": "ea"})
-    assert np.asarray(run.carry.guides[0].advice)[:4].tolist() == [0, -1, -1, -1]
-    assert np.isfinite(run.ledger.finished).all()  # a repeated stall would pay NaN
+    assert np.asarray(run.state.learned.experience.guides["teaching"].advice)[:4].tolist() == [
+        0,
+        -1,
+        -1,
+        -1,
+    ]
+    assert np.isfinite(episodes(run)).all()  # a repeated stall would pay NaN
 
 
 @pytest.mark.slow
@@ -155,7 +159,7 @@ def test_a_saved_agent_or_a_function_in_a_file_teaches(trained, cli, tmp_path):
 
 
 def test_a_person_answers_passes_and_leaves(monkeypatch, capsys):
-    person = Person(prepare(Workshop, [])[0])
+    person = Person(prepared(Workshop)[0])
     monkeypatch.setattr("sys.stdin", io.StringIO("1\nrush\n 2 \n\nq\n0\n"))
     turn = (np.array([3, 1]), np.array([0.5, 0.25, 0.25]), np.array([True, False, True]), 0)
     assert [person(*turn) for _ in range(4)] == [2, None, None, None]
@@ -179,9 +183,14 @@ def test_a_person_answers_passes_and_leaves(monkeypatch, capsys):
         (Workshop, {"teacher": 3}, "a function or an agent"),
         (Workshop, {"teacher": lambda obs: 7}, "step 1: The teacher gave 7.*0 to 2"),
         (Workshop, {"teacher": lambda obs: 1 / 0}, "step 1: The teacher raised ZeroDivisionError"),
-        ("mo-mountaincarcontinuous-v0", {"teacher": rush}, "needs discrete actions"),
+        (
+            "mo-mountaincarcontinuous-v0",
+            {"teacher": rush, "algorithm": "dol"},
+            "needs discrete actions",
+        ),
     ],
 )
 def test_bad_teaching_names_the_cause(source, settings, message, tmp_path):
     with pytest.raises(AnyprefError, match=message):
-        anypref.learn(source, steps=400, out=tmp_path, set=SMALL, **settings)
+        small = usable(settings.get("algorithm", "anchored"), SMALL)
+        anypref.learn(source, steps=400, out=tmp_path, set=small, **settings)

@@ -8,8 +8,7 @@ from pydantic import ValidationError, model_validator
 from anypref.agent.agent import Agent
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies, PolicyRow, Rule, Selection
-from anypref.components.networks.architecture import Architecture
-from anypref.components.networks.build import build_network
+from anypref.components.policy_type import policy_type_named
 from anypref.errors import AnyprefError
 from anypref.front.table import Label
 from anypref.spaces import Record
@@ -22,7 +21,8 @@ RECORD, TENSORS = "agent.json", "tensors.safetensors"
 
 class _Saved(Record):
     spec: Spec
-    architecture: Architecture
+    policy_type: str
+    architecture: dict[str, Any]
     gamma: float
     selection: Rule
     direct_rule: int
@@ -35,6 +35,8 @@ class _Saved(Record):
         if isinstance(data, dict) and "envelope" in data:
             data = dict(data)
             data["direct_rule"] = data.pop("envelope")
+            continuous = Spec.model_validate(data.get("spec")).actions.continuous
+            data["policy_type"] = "actor-critic" if continuous else "q-network"
         return data
 
 
@@ -43,7 +45,8 @@ def save_agent(agent: Agent, folder: Path) -> None:
     measured = agent.measured
     saved = _Saved(
         spec=agent.spec,
-        architecture=agent.model.policy_type.architecture,
+        policy_type=agent.model.policy_type.name,
+        architecture=agent.model.policy_type.architecture.model_dump(),
         gamma=agent.gamma,
         selection=measured.default,
         direct_rule=measured.direct_rule,
@@ -59,17 +62,18 @@ def load_agent(path: str | Path, selection: Rule | None = None) -> Agent:
     folder = _locate(Path(path).expanduser())
     try:
         saved = _Saved.model_validate(read_json(folder / RECORD))
+        kind = policy_type_named(saved.policy_type)
+        policy_type = kind(saved.spec, kind.description.model_validate(saved.architecture))
     except ValidationError as error:
         raise unreadable(folder / RECORD, first_problem(error)) from error
     policies = Policies.read(saved.policies, len(saved.spec.objectives), folder / RECORD)
-    network = build_network(saved.spec, saved.architecture)
     tensors, _ = read_tensors(folder / TENSORS)
-    for name, shape in network.shapes().items():
+    for name, shape in policy_type.shapes().items():
         if name not in tensors or tensors[name].shape != shape:
             raise unreadable(folder / TENSORS, f"it lacks a tensor {name} of shape {shape}")
     measured = Selection(policies, saved.label, saved.selection, saved.direct_rule)
     run = folder.parent if RunFolder(folder.parent).settings.exists() else None
-    return Agent(Model(network, tensors), measured, saved.gamma, selection, run)
+    return Agent(Model(policy_type, tensors), measured, saved.gamma, selection, run)
 
 
 def _locate(path: Path) -> Path:

@@ -4,24 +4,27 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from anypref.api.session import Callback, from_log, session
-from anypref.api.teachers import TeacherSource, find_teacher, teacher_address
-from anypref.config.algorithms import SHORT_EPISODE
-from anypref.config.resolve import flatten, read_file, resolve
-from anypref.config.schema import Settings
-from anypref.envs.source import Source, find
-from anypref.envs.task import Task, open_task
+from anypref.algorithms.algorithm import Facts
+from anypref.algorithms.registry import AlgorithmSource
+from anypref.api.further import inherited
+from anypref.api.prepare import prepare_run, settle
+from anypref.api.session import Callback, new_setup, session
+from anypref.api.tasks import hiding_secrets
+from anypref.api.teachers import TeacherSource, teacher_address
+from anypref.config.resolve import flatten, merge, read_file
+from anypref.envs.source import Source
 from anypref.errors import AnyprefError
 from anypref.logs import is_log
-from anypref.store.folder import Origin, RunFolder
-from anypref.training.online import OnlineSetup
-from anypref.training.runtime import use_compilation_cache
+from anypref.store.folder import RunFolder
+from anypref.store.origin import Origin
 from anypref.training.signals import Signals
 
 
 def learn(
-    source: Source,
+    source: Source | None = None,
     *,
+    algorithm: AlgorithmSource | None = None,
+    from_run: str | Path | None = None,
     out: str | Path | None = None,
     config: str | Path | None = None,
     set: Mapping[str, Any] | None = None,
@@ -35,58 +38,68 @@ def learn(
     Args:
         source: A built-in name, a Gymnasium id, `file.py:Name`, a function that makes an
             environment, or a file of logged transitions.
+        algorithm: A name, `file.py:Name`, or an `anypref.algorithms.Algorithm`. By default, `auto`.
+        from_run: A finished run or an agent to train further. It is left as it is, and gives the
+            source and the settings unless you do.
         out: The run folder. By default, a new one under `runs/`.
         config: A TOML file of settings.
         set: Settings by dotted key, as in `{"update.batch": 128}`.
         teacher: An agent or its folder, a function, `file.py:function`, or "person".
         callback: Called with each training event.
         progress: Show a progress bar on stderr.
-        **settings: `algorithm`, `preset`, `steps` or `episodes`, `seed`, `seeds`, `gamma`,
+        **settings: `preset`, `steps`, `episodes` or `minutes`, `seed`, `seeds`, `gamma`,
             `env_args`, `objectives`, and all the others that `anypref config` lists.
 
     Returns:
         The agent or, with several seeds, a list of them.
     """
-    given = {key: value for key, value in settings.items() if value is not None}
-    layers = [read_file(config) if config else {}, flatten(set or {}) | flatten(given)]
-    named = (layers[0] | layers[1]).get("teaching.teacher") if teacher is None else teacher
-    if named is not None:
-        layers.append({"teaching.teacher": teacher_address(named)})
-    signals = Signals()
-    use_compilation_cache()
-    if is_log(source):
-        resolved, path = resolve(*layers, continuous=False), Path(str(source)).expanduser()
-        address = str(path.resolve()) if path.exists() else str(source)
-        origin, setup = Origin.new(path.name, address, resolved), from_log(source, resolved)
-    else:
-        task, resolved = prepare(source, layers)
-        origin = Origin.new(task.maker.name, task.maker.address, resolved)
-        setup = OnlineSetup(task, resolved, signals.stopping, find_teacher(named, task, resolved))
-    with session(setup, signals, callback, progress) as execute:
-        folder = RunFolder(out) if out else RunFolder.unused(f"{origin.name}-{resolved.algorithm}")
-        with folder.locked():
-            folder.require_free()
-            folder.start(origin)
-            try:
-                return execute(folder, origin)
-            except AnyprefError:
-                _withdraw(folder)
-                raise
+    keywords = settings | {"algorithm": algorithm, "from_run": from_run}
+    given = flatten(set or {}) | flatten({k: v for k, v in keywords.items() if v is not None})
+    file = read_file(config) if config else {}
+    if (
+        teacher := (file | given).get("teaching.teacher") if teacher is None else teacher
+    ) is not None:
+        given["teaching.teacher"] = teacher_address(teacher)
+    with hiding_secrets(file | given):
+        if (earlier := (file | given).get("from_run")) is not None:
+            source, file, given = inherited(Path(earlier).expanduser(), source, merge(file, given))
+        if source is None:
+            raise AnyprefError("Give a source to learn on, or a run to train further with --from.")
+        address: str | None
+        if is_log(source):
+            path = Path(str(source)).expanduser()
+            name, address = path.name, str(path.resolve()) if path.exists() else str(source)
+            prepared = settle([given], file, Facts(logged=True, continuous=False))
+        else:
+            prepared = prepare_run(source, [given], file)
+            assert prepared.task is not None
+            name, address = prepared.task.maker[:2]
+        origin, signals = Origin.new(name, address, prepared.settings), Signals()
+        setup = new_setup(source, prepared, origin, signals, teacher)
+        _require_apart(out, prepared.settings.from_run)
+        with session(setup, signals, callback, progress) as execute:
+            folder = (
+                RunFolder(out) if out else RunFolder.unused(f"{name}-{prepared.algorithm.name}")
+            )
+            with folder.locked():
+                folder.require_free()
+                folder.start(origin)
+                try:
+                    return execute(folder, origin)
+                except AnyprefError:
+                    _withdraw(folder)
+                    raise
 
 
-def prepare(source: Source, layers: list[dict[str, Any]]) -> tuple[Task, Settings]:
-    """A preset can depend on the task and give it arguments, so settings resolve on both sides."""
-    name = [source] if isinstance(source, str) else []
-    settings = resolve(*layers, variants=name)
-    task = open_task(find(source), settings)
-    traits = {
-        "image": task.spec.observations.image_fields,
-        "long": (task.limit or 0) > SHORT_EPISODE,
-        "shaped": task.potential is not None and settings.shaping,
-    }
-    variants = name + [trait for trait, holds in traits.items() if holds]
-    layers = [*layers, {"env_args": task.saved_args}]
-    return task, resolve(*layers, variants=variants, continuous=task.spec.actions.continuous)
+def prepare(source: Source, layers: list[dict[str, Any]]) -> Any:
+    """A task and its settings."""
+    task, _, settings, *_ = prepare_run(source, [{"gamma": 0.99}, *layers])
+    return task, settings
+
+
+def _require_apart(out: str | Path | None, earlier: str | None) -> None:
+    if out and earlier and Path(out).expanduser().resolve().is_relative_to(earlier):
+        raise AnyprefError(f"Training further leaves {earlier} as it is. Pick another --out.")
 
 
 def _withdraw(folder: RunFolder) -> None:

@@ -4,19 +4,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from anypref.api.session import Callback, agents_of, from_log, session
+from anypref.algorithms.algorithm import Facts
+from anypref.algorithms.registry import AlgorithmSource, find_algorithm
+from anypref.algorithms.resolve import restore
+from anypref.api.prepare import Prepared, facts_of
+from anypref.api.session import Callback, agents_of, new_setup, session
 from anypref.api.tasks import hiding_secrets, permitted, reopen
-from anypref.api.teachers import TeacherSource, find_teacher, require_named_teacher
+from anypref.api.teachers import TeacherSource, require_named_teacher
+from anypref.config.resolve import flatten
 from anypref.envs.source import Source
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
 from anypref.logs import is_log
 from anypref.store.digests import source_digest
 from anypref.store.folder import RunFolder, command
-from anypref.store.named import is_code
+from anypref.store.named import is_code, remember, require_named
 from anypref.store.origin import Origin, stored_args
-from anypref.training.online import OnlineSetup
-from anypref.training.runtime import use_compilation_cache
 from anypref.training.signals import Signals
 
 
@@ -26,6 +29,7 @@ def resume(
     source: Source | None = None,
     env_args: Mapping[str, Any] | None = None,
     teacher: TeacherSource | None = None,
+    algorithm: AlgorithmSource | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> Any:
@@ -37,6 +41,7 @@ def resume(
             or changed, or if it is code that you have not named on this machine.
         env_args: The environment's secrets, which a run does not store.
         teacher: Needed if it was a Python object, has moved, or is code that you have not named.
+        algorithm: Needed in the same cases.
         callback: Called with each training event.
         progress: Show a progress bar on stderr.
     """
@@ -45,22 +50,30 @@ def resume(
     with folder.locked(), hiding_secrets(env_args or {}):
         if all(run.finished for run in folder.runs()):
             return agents_of(folder)
-        signals = Signals()
-        use_compilation_cache()
+        address = origin.settings.algorithm
+        if algorithm is None:
+            require_named(address, folder.command("resume", "--algorithm", address))
+        found, task = find_algorithm(algorithm or address), None
+        if found.address != address and not (is_code(address) or address.startswith("<")):
+            raise AnyprefError(f"The run in {folder.path} uses {address}, and resuming keeps it.")
+        if is_code(found.address):
+            remember(found.address)
+        stored = flatten(origin.settings.model_dump(exclude_unset=True))
         if is_log(log := source or origin.source or ""):
             origin = _with_files_checked(folder, origin, source)
-            given = origin.settings.model_copy(update={"env_args": {**(env_args or {})}})
-            setup = from_log(log, given)
+            stored |= flatten({"env_args": env_args or {}})
+            facts = Facts(logged=True, continuous=False)
         else:
             permitted(folder, source, env_args)
-            if is_code(origin.source):
-                origin = _with_files_checked(folder, origin, source)
-            task, settings = reopen(folder, source, env_args), origin.settings
+            origin = _with_files_checked(folder, origin, source)
+            task = reopen(folder, source, env_args)
             _require_same_arguments(folder, origin, task, env_args or {})
             if teacher is None:
                 require_named_teacher(folder)
-            policy = find_teacher(teacher, task, settings)
-            setup = OnlineSetup(task, settings, signals.stopping, policy)
+            facts = facts_of(task)
+        prepared = Prepared(task, found.algorithm, restore(found.algorithm, stored, facts))
+        signals = Signals()
+        setup = new_setup(log, prepared, origin, signals, teacher)
         with session(setup, signals, callback, progress) as execute:
             if origin != folder.origin():
                 folder.start(origin)
@@ -73,11 +86,9 @@ def _with_files_checked(folder: RunFolder, origin: Origin, source: Source | None
         return origin
     if source is None:
         address = str(origin.source)
-        further = command("learn", "--from", folder.path, address)
         raise AnyprefError(
             f"{address} has changed since the run in {folder.path} began. Restore it, or go on "
-            f"with it as it is now: `{folder.command('resume', '--env', address)}`. To train "
-            f"further in a new folder: `{further}`."
+            f"with it as it is now: `{folder.command('resume', '--env', address)}`."
         )
     named = isinstance(source, str | Path) and _absolute(source) == _absolute(str(origin.source))
     return origin.model_copy(update={"digest": now}) if named else origin

@@ -8,7 +8,7 @@ from typing import Any
 from anypref.agent.agent import Agent
 from anypref.agent.files import load_agent
 from anypref.api.fitting import fitted, open_for
-from anypref.config.resolve import read_value, resolve
+from anypref.config.resolve import read_value
 from anypref.config.schema import Settings
 from anypref.config.toml import literal
 from anypref.envs.catalog import BUILT_IN
@@ -107,7 +107,7 @@ def environment(
             "The agent is not in a run folder, so it has no environment. Give one, with --env "
             "SOURCE or as an argument."
         )
-    settings = resolve({"gamma": agent.gamma}).model_copy(update={"env_args": {**(env_args or {})}})
+    settings = Settings(gamma=agent.gamma, env_args={**(env_args or {})})
     with hiding_secrets(settings.env_args):
         return open_for(agent, source, settings), settings
 

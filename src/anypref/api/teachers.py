@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 from anypref.agent.agent import Agent
 from anypref.agent.files import load_agent
 from anypref.api.fitting import fitted
+from anypref.api.person import Person
 from anypref.config.schema import Settings
 from anypref.envs.source import load_name
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
 from anypref.store.folder import RunFolder
 from anypref.store.named import remember, require_named
-from anypref.training.teaching.person import Person
 
 TeacherSource: TypeAlias = str | Path | Agent | Callable[..., Any]
 

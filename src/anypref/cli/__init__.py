@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from anypref.cli import (
+    algorithms,
     analyse,
     chat,
     choose,
@@ -44,7 +45,7 @@ _PHASES: dict[str, tuple[Callable[..., None], ...]] = {
     "Learn": (learn.learn, resume.resume, collect.collect, sweep.sweep),
     "Analyse": (analyse.analyse, choose.choose, elicit.elicit, plan.plan),
     "Execute": (run.run, chat.chat, export.export),
-    "Discover": (envs.envs, config.config),
+    "Discover": (envs.envs, algorithms.algorithms, config.config),
 }
 for _phase, _commands in _PHASES.items():
     _group = Group.create_ordered(_phase)

@@ -15,12 +15,13 @@ def config(
     set: options.Set = None,
     json: options.Json = False,
 ) -> None:
-    """Print every setting with its meaning, as TOML that `learn --config` reads.
+    """Print the algorithm's settings, each with its meaning, as TOML that `learn --config` reads.
 
     Args:
-        source: The environment, for a preset that depends on it.
+        source: The environment, for the defaults and presets that depend on it.
     """
-    from anypref.config.resolve import read_assignments, read_file, resolve
+    from anypref.api.prepare import prepare_run, settle
+    from anypref.config.resolve import read_assignments, read_file
     from anypref.config.toml import to_toml
     from anypref.store.origin import stored_args
     from anypref.store.secrets import lacks_secret
@@ -28,18 +29,17 @@ def config(
     flags = {"algorithm": algorithm, "preset": preset}
     flags["weights"] = options.weights_from(weights) if weights else None
     given = read_assignments(set or (), "--set") | {k: v for k, v in flags.items() if v}
-    layers = [read_file(config) if config else {}, given]
+    file = read_file(config) if config else {}
     if source is None:
-        settings = resolve(*layers)
+        settings = settle([given], file).settings
     else:
-        from anypref.api.learn import prepare
         from anypref.api.tasks import hiding_secrets
 
-        with keep_stdout_clean(), hiding_secrets(layers[0] | given):
-            settings = prepare(source, layers)[1]
+        with keep_stdout_clean(), hiding_secrets(file | given):
+            settings = prepare_run(source, [given], file).settings
     shown = stored_args(source, settings.env_args)
     if json:
-        print_json(settings.model_dump() | {"env_args": shown})
+        print_json(settings.model_dump(exclude_unset=True) | {"env_args": shown})
     else:
         secret = [key for key, value in shown.items() if lacks_secret(value)]
         public = {key: value for key, value in settings.env_args.items() if key not in secret}

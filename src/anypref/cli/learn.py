@@ -1,7 +1,9 @@
 """anypref learn"""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 from anypref.cli import options
 from anypref.cli.output import keep_stdout_clean
@@ -10,13 +12,15 @@ from anypref.errors import AnyprefError
 
 
 def learn(
-    source: str,
+    source: str | None = None,
     /,
     *more: options.More,
     algorithm: options.Algorithm = None,
     preset: options.Preset = None,
     steps: int | None = None,
     episodes: int | None = None,
+    minutes: float | None = None,
+    from_run: Annotated[Path | None, Parameter(name="--from")] = None,
     seed: int | None = None,
     seeds: int | None = None,
     gamma: float | None = None,
@@ -40,9 +44,11 @@ def learn(
         source: A built-in name, a Gymnasium id, file.py:Name, or a file of logged transitions.
         steps: The training budget in environment steps or, for a log, in updates.
         episodes: The training budget in episodes.
+        minutes: The budget in time.
+        from_run: A finished run or an agent to train further, into a new folder.
         seed: The random seed, or the first of several.
         seeds: How many seeds to train.
-        gamma: The discount. 0.99 unless set.
+        gamma: The discount. Unset: 0.99, or 1 for your own task if its episodes end at one step.
         objectives: Names, as A,B. With a scalar reward, the keys of info that hold them.
         column: ROLE=NAMES for a log whose columns have other names, as in action=choice.
         copies: Copies of the environment to step together.
@@ -68,6 +74,8 @@ def learn(
             preset=preset,
             steps=steps,
             episodes=episodes,
+            minutes=minutes,
+            from_run=from_run,
             seed=seed,
             seeds=seeds,
             gamma=gamma,

@@ -18,10 +18,7 @@ EnvArgs = Annotated[
 ]
 Algorithm = Annotated[
     str | None,
-    Parameter(
-        help="anchored (the default), envelope, naive, fixed, dol, dol-fr, dol-pr, or actor-critic "
-        "(the default for continuous actions)."
-    ),
+    Parameter(help="auto (the default), a name that `anypref algorithms` lists, or file.py:Name."),
 ]
 Preset = Annotated[
     str | None, Parameter(help="paper: as in the algorithm's source. careful: explore little.")

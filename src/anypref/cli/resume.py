@@ -14,6 +14,7 @@ def resume(
     env: options.Env = None,
     env_arg: options.EnvArgs = None,
     teacher: options.Teacher = None,
+    algorithm: str | None = None,
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -21,6 +22,9 @@ def resume(
 
     A Gymnasium environment restarts the episode that was under way. A built-in one goes on
     exactly where it was.
+
+    Args:
+        algorithm: Your own algorithm, as file.py:Name, if it has moved or was a Python object.
     """
     from anypref.api.resume import resume
     from anypref.config.resolve import read_assignments
@@ -29,7 +33,14 @@ def resume(
     folder, env_args = RunFolder(run), read_assignments(env_arg or (), "--env-arg")
     finished = all(each.finished for each in folder.runs())
     with keep_stdout_clean():
-        resume(run, source=env, env_args=env_args, teacher=teacher, progress=not quiet)
+        resume(
+            run,
+            source=env,
+            env_args=env_args,
+            teacher=teacher,
+            algorithm=algorithm,
+            progress=not quiet,
+        )
     if finished:
         message = (
             f"The run in {folder.path} is already finished, so nothing was trained. See its "

@@ -5,11 +5,14 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
+from anypref.errors import AnyprefError
 from anypref.spaces import Array, Record
 from anypref.spec import Observation, Spec
 
 Tensors: TypeAlias = dict[str, Array]
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
+
+_DEFINED: dict[str, type["PolicyType"]] = {}
 
 
 class PolicyType(ABC):
@@ -25,6 +28,10 @@ class PolicyType(ABC):
     # What `predict` gives: returns [M], the utility [1] of any weights, or that of its anchor's.
     predicts: Literal["returns", "utility", "own utility"] = "returns"
     closed: bool = False  # whether `anchors` gives every policy that it has
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            _DEFINED[cls.name] = cls
 
     def __init__(self, spec: Spec, architecture: Any) -> None:
         self.spec, self.architecture = spec, architecture
@@ -53,3 +60,13 @@ class PolicyType(ABC):
     def anchors(self, tensors: Tensors) -> np.ndarray:
         """The conditions [K, C] to try first: the extremes, and then any others it trained for."""
         return self.condition(tensors.get("anchors", np.eye(self.objectives)).astype(float), 0)
+
+
+def policy_type_named(name: str) -> type[PolicyType]:
+    """One of those that have been imported. A name in a file never makes any code run."""
+    if name not in _DEFINED:
+        raise AnyprefError(
+            f"The agent's policy type {name!r} is not built in. Import the module that defines it "
+            "before loading the agent, or install it with an entry point."
+        )
+    return _DEFINED[name]

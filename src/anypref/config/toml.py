@@ -14,7 +14,7 @@ from anypref.errors import AnyprefError
 
 def to_toml(settings: BaseModel) -> str:
     document = tomlkit.document()
-    _fill(document, settings, settings.model_dump(), "")
+    _fill(document, settings, settings.model_dump(exclude_unset=True), "")
     return tomlkit.dumps(document).rstrip()
 
 

@@ -99,7 +99,7 @@ class RunFolder:
         return origin.model_copy(update={"settings": settings})
 
     def start(self, origin: Origin) -> None:
-        write_json(self.settings, origin.model_dump())
+        write_json(self.settings, origin.model_dump(exclude_unset=True))
 
     def require_free(self) -> None:
         if self.settings.exists():

@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import SerializeAsAny
+
 from anypref.config.schema import Settings
 from anypref.spaces import Record
 from anypref.store.digests import source_digest
@@ -24,7 +26,7 @@ class Origin(Record):
 
     name: str  # of the source, for people
     source: str | None  # None if it was a Python object, which only the caller can give again
-    settings: Settings
+    settings: SerializeAsAny[Settings]
     versions: dict[str, str]
     digest: str | None = None  # of the source's files, if it has any
 

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from anypref.config.resolve import flatten, resolve
+from anypref.algorithms.algorithm import Facts
+from anypref.api.prepare import settle
+from anypref.config.resolve import flatten
 from anypref.errors import AnyprefError, TooLargeError, unknown
 from anypref.report.comparison import INCIDENTAL
 from anypref.store.secrets import masked, scrubbed
@@ -69,9 +71,11 @@ def read_cells(path: Path) -> list[Cell]:
         if not isinstance(source, str):
             raise AnyprefError(f'Every cell in {path} needs a source, as in source = "fruit-tree".')
         try:
-            settings = resolve({k: v for k, v in point.items() if k != "source"}, variants=[source])
-            if (named := (source, point.get(TEACHER))) not in known:
+            if (named := (source, point.get(TEACHER), point.get("algorithm"))) not in known:
                 known[named] = gather(path.parent, *named, patterns)
+            files = {key: str(known[named].home / file) for key, file in known[named].paths}
+            given = {k: v for k, v in (point | files).items() if k != "source"}
+            settings = settle([given], facts=Facts(name=source)).settings
         except AnyprefError as error:
             cause = scrubbed(str(error), env_args_of(point))
             raise AnyprefError(f"In {path}, {f'{source} {label}'.strip()}: {cause}") from None

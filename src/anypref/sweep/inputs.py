@@ -39,13 +39,15 @@ class Inputs(NamedTuple):
         return pack(self.root, self.files)
 
 
-def gather(home: Path, source: str, teacher: str | None, patterns: Sequence[str]) -> Inputs:
+def gather(
+    home: Path, source: str, teacher: str | None, algorithm: str | None, patterns: Sequence[str]
+) -> Inputs:
     if teacher == PERSON:
         raise AnyprefError("A sweep runs unattended, so its teacher cannot be a person.")
     home, paths = home.resolve(), []
     files: set[Path] = set()
-    for key, text in {"source": source, TEACHER: teacher}.items():
-        if text is None:
+    for key, text in {"source": source, TEACHER: teacher, "algorithm": algorithm}.items():
+        if not isinstance(text, str):
             continue
         file, _, name = text.rpartition(":")
         code = file.endswith(".py")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from anypref.errors import AnyprefError
 from anypref.store.folder import RunFolder
+from anypref.store.named import is_code
 from anypref.store.secrets import scrubbed
 from anypref.sweep.inputs import TEACHER, Layer, env_args_of
 
@@ -71,8 +72,10 @@ def _main() -> None:
     try:
         if RunFolder(path).settings.exists():
             # The sweep file names the code and holds the secrets, whatever the folder says.
-            teacher = settings.get(TEACHER)
-            resume(path, source=source, env_args=env_args_of(settings), teacher=teacher)
+            named = {"teacher": settings.get(TEACHER), "env_args": env_args_of(settings)}
+            algorithm = settings.get("algorithm")
+            named["algorithm"] = algorithm if is_code(algorithm) else None
+            resume(path, source=source, **named)
         else:
             learn(source, out=path, set=settings)
     except AnyprefError as error:

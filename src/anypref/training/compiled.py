@@ -3,18 +3,33 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from anypref.algorithms.learner import Learner, State, Trajectory
+from anypref.components.trees import merge_axes, take
 from anypref.envs import faults
-from anypref.envs.flat import FlatEnv
+from anypref.envs.precision import jit
 from anypref.spaces import Array
 from anypref.spec import Observation, Outcome, Transition
-from anypref.training.core import Carry, Core, Log, Noise, Orders, running
-from anypref.training.driver import Job
+from anypref.training.copies import Copies
+from anypref.training.driver import Chunk, Job, Orders, rounds_in_a_chunk
+from anypref.training.jax_copies import JaxMover, for_checking, key_data
+
+LISTED = 4096  # the most episodes of a chunk that leave the device. The rest are only counted
+
+
+class Record(NamedTuple):
+    """What a chunk has played so far."""
+
+    counts: Array
+    episodes: Array
+    largest: Array
+    fault_step: Array  # 0 until an outcome is not finite, or is a dead end
+    fault: Outcome  # that one
 
 
 class CompiledDriver:
@@ -22,26 +37,18 @@ class CompiledDriver:
     runs the single-seed program in a thread, because vectorising gains nothing on a CPU.
     """
 
-    def __init__(self, core: Core, env: FlatEnv, vectorise: int = 0) -> None:
-        self.core, self.env, self.vectorise = core, env, vectorise
+    def __init__(self, learner: Learner, mover: JaxMover, vectorise: int = 0) -> None:
+        self.learner, self.mover, self.vectorise = learner, mover, vectorise
+        self.start, self.named, self.close = mover.start, mover.named, mover.close
         self.seeds_at_once = vectorise or os.cpu_count() or 1
-        self._reset = jax.jit(env.reset)
-        self._chunk = jax.jit(self._chunk_alone, donate_argnums=0)
-        self._chunks = jax.jit(self._chunks_together)
+        self.rounds = rounds_in_a_chunk(learner)
+        self._chunk = jit(self._chunk_alone, donate_argnums=0)
+        self._chunks = jit(self._chunks_together)
 
-    def start(self, rng: np.random.Generator) -> Any:
-        return self._reset(rng.integers(2**32, size=(self.core.copies, 2), dtype=np.uint32))
-
-    def resume(self, carry: Carry, rng: np.random.Generator) -> Carry:
-        return carry
-
-    def close(self) -> None:
-        """There is nothing to release."""
-
-    def advance(self, jobs: Sequence[Job]) -> list[tuple[Carry, Log]]:
+    def advance(self, jobs: Sequence[Job]) -> list[Chunk]:
         if self.vectorise:
             padded = [*jobs, *[jobs[0]] * (self.vectorise - len(jobs))]
-            results = self._chunks([job.carry for job in padded], *_stack([j[1:3] for j in padded]))
+            results = self._chunks([job[:3] for job in padded])
         elif len(jobs) == 1:
             results = [self._chunk(*jobs[0][:3])]
         else:
@@ -53,96 +60,88 @@ class CompiledDriver:
 
             with ThreadPoolExecutor(len(jobs)) as pool:
                 results = list(pool.map(run, jobs))
-        return [
-            (carry, self._log(job, int(rounds), outcomes))
-            for job, (carry, rounds, outcomes) in zip(jobs, results, strict=False)
-        ]
+        return [self._read(job, *result) for job, result in zip(jobs, results, strict=False)]
 
-    def _log(self, job: Job, rounds: int, outcomes: Outcome) -> Log:
-        played = jax.tree.map(lambda leaf: _merge(np.asarray(leaf)[:rounds]), outcomes)
-        if fault := faults.first_fault(self.env.spec, jax.tree.map(_merge, played)):
-            raise faults.at_step("training", job.steps + fault[0] + 1, fault[1])
-        return Log(played.reward, played.terminated | played.truncated)
+    def _read(self, job: Job, state: State, copies: Copies, record: Record) -> Chunk:
+        counts, episodes, largest, step, outcome = jax.device_get(record)
+        if step and (fault := faults.first_fault(self.mover.env.spec, outcome)):
+            raise faults.at_step("training", job.steps + int(step), fault[1])
+        unfinished = np.asarray(copies.sums)[:, 1]
+        return Chunk(state, copies, counts, episodes[: counts[1]], largest, unfinished)
 
-    def _round(self, carry: Carry, noise: Noise, orders: Orders) -> tuple[Carry, Outcome]:
-        epsilon = self.core.epsilon(carry.counts, orders)
+    def _round(self, state: State, copies: Copies, record: Record, orders: Orders) -> tuple:
+        def key(copies: Copies, stream: int) -> Array:
+            return jax.random.wrap_key_data(key_data(copies.streams[-1, stream], copies.tick))
 
-        def tick(state: tuple, noise: tuple) -> tuple[tuple, Transition]:
-            acting, ended, (world, observation) = state
-            draws, keys = noise
-            tensors = carry.learner.tensors
-            acting = self.core.propose(
-                tensors, carry.novelty, acting, observation, ended, epsilon, draws
+        def tick(carry: tuple, _: None) -> tuple[tuple, tuple]:
+            acting, copies, counts = carry
+            seen, live = copies.observation, copies.live(counts, orders, jnp)
+            clock = orders.clock(record.counts, jnp)
+            action, acting, extras = self.learner.act(
+                State(state.learned, acting), seen, copies.first, key(copies, 0), clock
             )
-            acting = self.core.decide(acting, tensors, observation, jnp)
-            action = acting.explorer.action
-            world, outcome = self.env.step(world, action, keys[0])
-            ended = outcome.terminated | outcome.truncated
-            onward = jax.tree.map(
-                lambda new, old: jax.vmap(jnp.where)(ended, new, old),
-                self.env.reset(keys[1]),
-                (world, outcome.observation),
-            )
-            return (acting, ended, onward), Transition(observation, action, outcome)
+            copies, outcome, ended, episodes = self.mover.step(copies, action)
+            counts += jnp.stack([live, ended & live]).sum(axis=1)
+            step = Trajectory(Transition(seen, action, outcome), extras, live)
+            return (acting, copies, counts), (step, ended & live, episodes)
 
-        state = (carry.acting, carry.ended, carry.world)
-        (acting, ended, world), played = jax.lax.scan(tick, state, (noise.ticks, noise.keys))
-        carry = carry._replace(acting=acting, ended=ended, world=world)
-        carry = self.core.absorb(carry, jax.tree.map(_merge, played), noise.updates, orders)
-        return carry, _for_checking(played)
+        carry = (state.acting, copies, record.counts)
+        (acting, copies, counts), played = jax.lax.scan(tick, carry, length=self.learner.horizon)
+        clock = orders.clock(counts, jnp)
+        state = self.learner.update(State(state.learned, acting), played[0], key(copies, 1), clock)
+        return state, copies, _note(record, *merge_axes(played))._replace(counts=counts)
 
-    def _loop(self, round_: Any, carry: Carry, noise: Noise, orders: Orders) -> tuple:
-        """Rounds until the noise is used up or a seed must stop. Gives their number and logs."""
+    def _loop(
+        self, round_: Any, state: State, copies: Copies, record: Record, orders: Orders
+    ) -> tuple:
+        """Rounds until the chunk is over, or any seed must pause."""
 
-        def turn(state: tuple) -> tuple:
-            carry, index, logs = state
-            carry, log = round_(carry, jax.tree.map(lambda leaf: leaf[index], noise), orders)
-            return carry, index + 1, jax.tree.map(lambda a, b: a.at[index].set(b), logs, log)
+        def going(carry: tuple) -> Array:
+            index, *_, record = carry
+            sound = (record.fault_step == 0).all()
+            return (index < self.rounds) & (record.counts < orders.pause).all() & sound
 
-        def going(state: tuple) -> Array:
-            return (state[1] < self.core.rounds) & running(state[0].counts, orders.stop).all()
+        def turn(carry: tuple) -> tuple:
+            return carry[0] + 1, *round_(*carry[1:], orders)
 
-        shapes = jax.eval_shape(round_, carry, jax.tree.map(lambda leaf: leaf[0], noise), orders)[1]
-        logs = jax.tree.map(lambda x: jnp.zeros((self.core.rounds, *x.shape), x.dtype), shapes)
-        return jax.lax.while_loop(going, turn, (carry, 0, logs))
+        return jax.lax.while_loop(going, turn, (0, state, copies, record))[1:]
 
-    def _chunk_alone(self, carry: Carry, noise: Noise, orders: Orders) -> tuple:
-        return self._loop(jax.jit(self._round), carry, noise, orders)
+    def _new_record(self) -> Record:
+        spec, learner = self.mover.env.spec, self.learner
+        objectives, rows = len(spec.objectives), self.rounds * learner.horizon * learner.copies
+        seen = Observation(jnp.zeros((1, spec.observations.size)), (), jnp.ones((1, 1), bool))
+        fault = Outcome(seen, jnp.zeros((1, objectives)), jnp.zeros(1, bool), jnp.zeros(1, bool))
+        episodes = jnp.zeros((min(rows, LISTED), 2 + 2 * objectives))
+        return Record(jnp.zeros(2, jnp.int32), episodes, jnp.zeros(objectives), jnp.int32(0), fault)
 
-    def _chunks_together(self, carries: list[Carry], noise: Noise, orders: Orders) -> list[tuple]:
+    def _chunk_alone(self, state: State, copies: Copies, orders: Orders) -> tuple:
+        return self._loop(self._round, state, copies, self._new_record(), orders)
+
+    def _chunks_together(self, jobs: list[tuple]) -> list[tuple]:
         # The loops' conditions stay shared: one for each seed would copy replay on every turn.
-        round_ = jax.jit(jax.vmap(self._round, (0, 0, Orders(0, 0, None))))  # type: ignore[arg-type]
-        carry, rounds, logs = self._loop(
-            round_,
-            jax.tree.map(lambda *leaves: jnp.stack(leaves), *carries),
-            jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), noise),
-            orders._replace(learning=orders.learning[0]),
-        )
-        logs = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), logs)
-        return [(_pick(carry, seed), rounds, _pick(logs, seed)) for seed in range(len(carries))]
+        whole = [(state, copies, self._new_record(), orders) for state, copies, orders in jobs]
+        *carry, orders = jax.tree.map(lambda *leaves: jnp.stack(leaves), *whole)
+        round_ = jax.vmap(self._round, (0, 0, 0, Orders(0, 0, 0, 0, None)))
+        state, copies, record = carry
+        shared = orders._replace(warming_up=orders.warming_up[0])
+        results = self._loop(round_, state, copies, record, shared)
+        return [jax.tree.map(lambda x, seed=seed: x[seed], results) for seed in range(len(jobs))]
 
 
-def _for_checking(played: Transition) -> Outcome:
-    """The outcomes without images, showing any fault in the observation that a reset gave too."""
-    before, outcome = played.observation, played.outcome
-    vector = jnp.where(jnp.isfinite(before.vector), outcome.observation.vector, before.vector)
-    stuck = ~before.mask.any(axis=-1)
-    legal = (outcome.observation.mask.any(axis=-1) & ~stuck)[..., None]
-    return Outcome(
-        Observation(vector, (), legal),
-        outcome.reward,
-        outcome.terminated & ~stuck,
-        outcome.truncated & ~stuck,
+def _note(record: Record, rows: Trajectory, ended: Array, episodes: Array) -> Record:
+    """Add a round's rows [T × N] to the record."""
+    steps = record.counts[0] + jnp.cumsum(rows.live)
+    places = jnp.where(ended, record.counts[1] + jnp.cumsum(ended) - 1, LISTED)
+    listed = jnp.concatenate([steps[:, None], episodes], axis=1)
+    outcome = for_checking(rows.transitions.observation, rows.transitions.outcome)
+    seen, reward, terminated, truncated = outcome
+    sound = jnp.isfinite(jnp.concatenate([seen.vector, reward], axis=1)).all(axis=1)
+    faulty = rows.live & ~(sound & (seen.mask[:, 0] | terminated | truncated))
+    first = faulty.argmax()
+    return Record(
+        record.counts,
+        record.episodes.at[places].set(listed, mode="drop"),
+        jnp.maximum(record.largest, jnp.where(rows.live[:, None], jnp.abs(reward), 0).max(axis=0)),
+        steps[first] * faulty[first],
+        take(outcome, first[None]),
     )
-
-
-def _merge(leaf: Array) -> Array:
-    return leaf.reshape(leaf.shape[0] * leaf.shape[1], *leaf.shape[2:])
-
-
-def _stack(trees: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
-
-
-def _pick(tree: Any, index: int) -> Any:
-    return jax.tree.map(lambda leaf: leaf[index], tree)

@@ -29,13 +29,19 @@ class Trained(Event):
 class Checked(Event):
     """A quick measurement of the front, on the same few weights each time."""
 
-    expected_utility: float
+    expected_utility: float  # in the user's units
     policies: int  # distinct and non-dominated
+    # Every check so far, from 0 to 1, on objectives scaled to their ranges over all of them.
+    curve: tuple[float, ...]
+
+    @property
+    def normalised_utility(self) -> float:
+        return self.curve[-1]
 
 
 @dataclass(frozen=True)
 class Iterated(Event):
-    """Deep OLS trained for one weight and measured the policy."""
+    """An outer loop, such as Deep OLS, trained for one weight and measured the policy."""
 
     iteration: int
     weights: np.ndarray

@@ -1,120 +1,102 @@
-"""The host driver: the core step around a Gymnasium environment's own `step`."""
+"""The host driver: a Python loop, for a Gymnasium environment or a learner that isn't compiled."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from anypref.components.policy_type import Tensors
-from anypref.envs.host import HostBatch
-from anypref.errors import AnyprefError
-from anypref.learners.exploration import TickNoise
-from anypref.spaces import Array
-from anypref.spec import Observation, Transition
-from anypref.training.core import Acting, Carry, Core, Counts, Log, Orders, UpdateNoise, running
-from anypref.training.driver import Job
+from anypref.algorithms.learner import Clock, Decision, Learner, State, Trajectory
+from anypref.components.trees import tree_map
+from anypref.envs import faults
+from anypref.errors import AnyprefError, Interrupted
+from anypref.spec import Transition
+from anypref.training.copies import Copies
+from anypref.training.driver import Chunk, Job, rounds_in_a_chunk
+from anypref.training.signals import Signals
 
 
 class HostDriver:
     seeds_at_once = 1  # environments that use global generators would disturb each other
 
-    def __init__(self, core: Core, envs: HostBatch, stopping: Callable[[], bool]) -> None:
-        self.core, self.envs, self.stopping = core, envs, stopping
-        self._propose = jax.jit(self._propose_at)
-        self._absorb = jax.jit(self._absorb_at, donate_argnums=0)
+    def __init__(self, learner: Learner, mover: Any, signals: Signals) -> None:
+        self.learner, self.mover, self.signals = learner, mover, signals
+        self.start, self.named, self.close = mover.start, mover.named, mover.close
+        self.rounds = rounds_in_a_chunk(learner)
+        self._act, self._update = learner.act, learner.update
+        if learner.compiled:
+            self._act, self._update = _compile(learner.act), _compile(learner.update, 0)
 
-    def start(self, rng: np.random.Generator) -> Any:
-        self.envs.reset(rng.integers(2**31, size=self.core.copies).tolist())
-        return ()
-
-    def resume(self, carry: Carry, rng: np.random.Generator) -> Carry:
-        self.start(rng)
-        return carry._replace(ended=np.ones(self.core.copies, bool))
-
-    def close(self) -> None:
-        self.envs.close()
-
-    def advance(self, jobs: Sequence[Job]) -> list[tuple[Carry, Log]]:
-        [(carry, noise, orders, self.envs.steps)] = jobs
-        stop, budget, counts = (c.as_ints() for c in (orders.stop, orders.budget, carry.counts))
-        noise, orders = jax.device_put((noise, orders))
-        lanes = np.arange(self.core.copies)
-        acting, ended = carry.acting, np.asarray(carry.ended)
-        rewards, ends, error = [], [], None
-        for index in range(self.core.rounds):
-            if not running(counts, stop) or self.stopping():
-                break
-            tensors, played = carry.learner.tensors, []
-            steady = (tensors, carry.novelty, carry.counts, orders, noise.ticks)
-            try:
-                for tick in range(self.core.ticks):
-                    if not running(counts, budget):
+    def advance(self, jobs: Sequence[Job]) -> list[Chunk]:
+        [job] = jobs
+        state, copies, orders = job[:3]
+        objectives, deadline = self.mover.objectives, time.monotonic() + job.seconds
+        counts, largest, error = np.zeros(2, int), np.zeros(objectives), None
+        episodes = [np.zeros((0, 2 + 2 * objectives))]
+        try:
+            for _ in range(self.rounds):
+                if (counts >= orders.pause).any():
+                    break
+                played: list[Trajectory] = []
+                clock = orders.clock(counts, np)
+                while len(played) < self.learner.horizon and not self.signals.stopping():
+                    live = copies.live(counts, orders, np)
+                    if not live.any() or time.monotonic() > deadline:
                         break
-                    observation = self.envs.observation()
-                    packed = _pack(observation, ended, index, tick)
-                    acting = self._propose(acting, packed, observation.images, *steady)
-                    acting = self.core.decide(acting, tensors, observation, np)
-                    action = np.asarray(acting.explorer.action)
-                    outcome = self.envs.step(action, lanes)
-                    ended = outcome.terminated | outcome.truncated
-                    played.append(Transition(observation, action, outcome))
-                    rewards.append(outcome.reward)
-                    ends.append(ended)
-                    over = ended.nonzero()[0]
-                    counts = Counts(counts.steps + len(lanes), counts.episodes + len(over))
-                    for lane in over:
-                        self.envs.reset_lane(lane)
-            except AnyprefError as fault:
-                error = fault
-            if error or len(played) < self.core.ticks:
-                carry = carry._replace(counts=counts.as_arrays())
-                break
-            rows = jax.tree.map(lambda *leaves: np.concatenate(leaves), *played)
-            bare = carry._replace(acting=(), ended=())  # type: ignore[arg-type]
-            carry = self._absorb(bare, acting.guides, rows, noise.updates, orders, index)
-        shape = (len(ends), len(lanes))
-        reward = np.reshape(rewards, (*shape, len(self.core.spec.objectives)))
-        log = Log(reward, np.reshape(ends, shape).astype(bool), error)
-        return [(carry._replace(acting=acting, ended=ended), log)]
+                    steps, seen = job.steps + int(counts[0]), copies.observation
+                    decision = self._decide(state, copies, clock, job.rng, steps)
+                    with self.signals.at_once():
+                        copies, outcome, ended, sums = self.mover.move(
+                            copies, decision.action, live, steps
+                        )
+                    state = State(state.learned, decision.acting)
+                    transition = Transition(seen, decision.action, outcome)
+                    played.append(Trajectory(transition, decision.extras, live))
+                    if (ended := ended & live).any():
+                        at = counts[0] + np.cumsum(live)
+                        episodes.append(np.column_stack([at, sums])[ended])
+                    counts += np.count_nonzero(live), np.count_nonzero(ended)
+                if len(played) < self.learner.horizon:
+                    break
+                trajectory = tree_map(_stack, *played)
+                reward = trajectory.transitions.outcome.reward[trajectory.live]
+                largest = np.maximum(largest, np.abs(reward).max(axis=0))
+                key = self._key(copies, 1, job.rng)
+                state = self._update(state, trajectory, key, orders.clock(counts, np))
+        except (AnyprefError, Interrupted) as fault:
+            error = fault
+        rows = np.concatenate(episodes)
+        return [Chunk(state, copies, counts, rows, largest, copies.sums[:, 1], error)]
 
-    def _propose_at(
-        self,
-        acting: Acting,
-        packed: Array,
-        images: tuple[Array, ...],
-        tensors: Tensors,
-        novelty: Any,
-        counts: Counts,
-        orders: Orders,
-        noise: TickNoise,
-    ) -> Acting:
-        vector, mask = jnp.split(packed[:, 3:], [self.core.spec.observations.size], axis=1)
-        index, tick = packed[0, :2].astype(jnp.int32)
-        draws = jax.tree.map(lambda leaf: leaf[index, tick], noise)
-        observation, ended = Observation(vector, images, mask > 0), packed[:, 2] > 0
-        epsilon = self.core.epsilon(counts, orders)
-        return self.core.propose(tensors, novelty, acting, observation, ended, epsilon, draws)
+    def _decide(
+        self, state: State, copies: Copies, clock: Clock, rng: np.random.Generator, steps: int
+    ) -> Decision:
+        seen = copies.observation
+        decision = self._act(state, seen, copies.first, self._key(copies, 0, rng), clock)
+        try:
+            with self.signals.at_once():  # it may be waiting for a person
+                decision = self.learner.intervene(state, decision, seen, self.mover.given)
+        except AnyprefError as fault:
+            raise faults.at_step("training", steps + 1, fault) from fault
+        return decision._replace(action=np.asarray(decision.action))
 
-    def _absorb_at(
-        self,
-        carry: Carry,
-        guides: tuple,
-        rows: Transition,
-        noise: UpdateNoise,
-        orders: Orders,
-        index: Array,
-    ) -> Carry:
-        reward = rows.outcome.reward.astype(np.float32)
-        rows = rows._replace(outcome=rows.outcome._replace(reward=reward))
-        draws = jax.tree.map(lambda leaf: leaf[index], noise)
-        carry = carry._replace(acting=Acting((), guides))  # type: ignore[arg-type]
-        return self.core.absorb(carry, rows, draws, orders)._replace(acting=())  # type: ignore[arg-type]
+    def _key(self, copies: Copies, stream: int, rng: np.random.Generator) -> Any:
+        if not self.learner.compiled:
+            return rng
+        return np.array([copies.streams[-1, stream], copies.tick], np.uint32)
 
 
-def _pack(observation: Observation, ended: np.ndarray, index: int, tick: int) -> np.ndarray:
-    """One array [N, 3 + D + A], because each array that goes to the device has a fixed cost."""
-    head = np.empty((len(ended), 3), np.float32)
-    head[:, :2], head[:, 2] = (index, tick), ended
-    return np.concatenate([head, observation.vector, observation.mask], axis=1)
+def _stack(*leaves: Any) -> np.ndarray:
+    return np.array([np.asarray(leaf) for leaf in leaves])
+
+
+def _compile(method: Callable, *donated: int) -> Any:
+    """`method`, whose last but one argument is a key, compiled to take that key's raw data."""
+    import jax
+
+    from anypref.envs.precision import jit
+
+    def call(*arguments: Any) -> Any:
+        return method(*arguments[:-2], jax.random.wrap_key_data(arguments[-2]), arguments[-1])
+
+    return jit(call, donate_argnums=donated)

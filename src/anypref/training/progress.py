@@ -1,7 +1,7 @@
 """A progress bar for each seed on stderr, with the front as it improves."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -11,7 +11,7 @@ from anypref.training import events
 _BLOCKS = "▁▂▃▄▅▆▇█"
 
 
-def sparkline(values: list[float]) -> str:
+def sparkline(values: Sequence[float]) -> str:
     low, high = min(values), max(values)
     return "".join(_BLOCKS[round(7 * (value - low) / (high - low or 1))] for value in values)
 
@@ -32,16 +32,14 @@ def progress_bars(seeds: Iterable[int]) -> Iterator[Callable[[events.Event], Non
         redirect_stdout=False,
     )
     tasks = {seed: bars.add_task(f"seed {seed}", total=1, status="starting") for seed in seeds}
-    curves: dict[int, list[float]] = {seed: [] for seed in tasks}
 
     def show(event: events.Event) -> None:
-        task, curve = tasks[event.seed], curves[event.seed]
+        task = tasks[event.seed]
         if isinstance(event, events.Trained):
             bars.update(task, completed=min(event.progress, 0.99))
             return
         if isinstance(event, events.Checked):
-            curve.append(event.expected_utility)
-            status = f"front {event.policies}, utility {curve[-1]:.4g} {sparkline(curve[-12:])}"
+            status = f"front {event.policies}, learning curve {sparkline(event.curve[-12:])}"
         elif isinstance(event, events.Iterated):
             bound = "" if event.bound is None else f", estimated error {event.bound:.3g}"
             status = f"weight {event.iteration}, front {event.policies}{bound}"

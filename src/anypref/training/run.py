@@ -1,247 +1,204 @@
 """One seed's training, between chunks: what to do next, and what the last chunk showed."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
-import jax
 import numpy as np
 
 from anypref.agent.model import Model
-from anypref.agent.selection import Policies
-from anypref.components.policy_type import Tensors
-from anypref.components.replay import ring
-from anypref.errors import AnyprefError
+from anypref.algorithms.learner import Clock
+from anypref.components.episodes import Counts, EpisodeStats
+from anypref.errors import AnyprefError, DivergedError
 from anypref.evaluation.trials import draw_seeds
-from anypref.front.dominance import non_dominated
-from anypref.front.weights import read_weights, rescale, spread_weights
+from anypref.front.weights import spread_weights
 from anypref.store.folder import RunFolder
-from anypref.training import events
-from anypref.training.core import Carry, Counts, Log, Orders, progress, running
-from anypref.training.driver import Job
-from anypref.training.evidence import Verdict, judge
-from anypref.training.ledger import Ledger
+from anypref.training import checks, events
+from anypref.training.driver import Chunk, Job, Orders
 from anypref.training.setup import Setup
 
-SETTLING = 0.25  # scales follow the returns for this share of the budget
-REGROWTH = 4.0  # after that, one changes only if it proves this many times too small
-CHECK_WEIGHTS = 32
+MOST_IN_A_CHUNK = 2**30
+LATEST_START = 0.5  # further training takes up its schedules no later than this
 
 
 @dataclass
 class Notes:
     """The part of a run's state that is saved as JSON."""
 
-    warming: bool = True
-    calibrated: bool = False  # whether the encoder has its statistics
-    verdict: Verdict = "unknown"
-    chunks: int = 0
+    counts: Counts = field(default_factory=Counts)
+    stage_start: Counts = field(default_factory=Counts)  # an outer loop has several stages
+    head_start: float = 0.0  # the progress at which schedules begin
+    earlier: Counts = field(default_factory=Counts)  # the training that it goes on from
+    warming_up: bool = False
     finished: bool = False
-    seconds: float = 0.0
     evaluation_steps: int = 0
-    checks: list[list[float]] = field(default_factory=list)  # steps, utility, policies
+    checks: list[dict[str, Any]] = field(default_factory=list)
     checked: int = 0  # how many checks have come due
-    iterations: list[dict[str, Any]] = field(default_factory=list)  # of Deep OLS
+    iterations: list[dict[str, Any]] = field(default_factory=list)  # of an outer loop
+    listed_bytes: int = 0  # of episodes.csv
+
+    def __post_init__(self) -> None:
+        for name in ("counts", "stage_start", "earlier"):
+            setattr(self, name, Counts(*getattr(self, name)))
 
 
 class Run:
     def __init__(self, setup: Setup, seed: int, folder: RunFolder) -> None:
         self.setup, self.seed, self.folder = setup, seed, folder
-        self.settings, self.core, self.network = setup.settings, setup.core, setup.network
-        self.rng = np.random.default_rng([seed, 0])
-        self.notes = Notes()
-        self.ledger = Ledger.new(self.settings.gamma, self.core.copies, self.network.objectives)
-        self.budget = setup.budget
-        parameters = self.core.learner.draw_parameters(self.rng)
-        learner = self.core.learner.init(parameters, self.network.initial_constants())
-        world = setup.driver.start(self.rng)
-        self.carry = self.core.new_carry(learner, setup.empty_replay(), world, seed)
-        self._set_scales(setup.given_scales if setup.given_scales is not None else self.scales * 0)
-        if known := setup.survey():
-            self.notes = Notes(warming=False, calibrated=True, verdict=known.verdict)
-            self.ledger.largest = known.largest
-            self._set_constants(known.statistics)
-            self._set_learner(deterministic=np.bool_(known.verdict == "deterministic"))
+        self.settings, self.learner, self.spec = setup.settings, setup.learner, setup.problem.spec
+        self.earlier = setup.earlier[seed - self.settings.seed] if setup.earlier else None
+        self.rng = np.random.default_rng(
+            [seed, 0, self.earlier.counts.steps + 1 if self.earlier else 0]
+        )
+        self.notes = Notes(evaluation_steps=setup.pilot_steps)
+        self.stats = EpisodeStats.new(len(self.spec.objectives))
+        self.unlisted: list[np.ndarray] = []  # rows that episodes.csv doesn't hold yet
+        self.outer = setup.algorithm.outer_loop(
+            self.learner, setup.problem, self.settings, self.rng
+        )
+        start = self.earlier.model if self.earlier else None
+        if start and self.outer:
+            start = self.outer.latest(start)
+        self.state = self.learner.init(self.rng, start.tensors if start else {})
+        self.copies = setup.driver.start(self.rng)
+
+    def begin(self) -> None:
+        """Before the first chunk of a run that has no checkpoint of its own."""
+        if self.outer:
+            earlier = self.earlier.model if self.earlier else None
+            self.state = self.outer.begin(self.state, earlier, self._evaluate)
+            self.notes.iterations = self.outer.iterations
+        elif self.earlier:  # as if it were the rest of one longer run
+            ratio = self.earlier.counts.share_of(self.budget) or np.inf
+            self.notes.head_start = min(1 - 1 / (1 + ratio), LATEST_START)
+        self.notes.earlier = self.earlier.counts if self.earlier else Counts()
+        self._start_stage()
 
     @property
-    def scales(self) -> np.ndarray:
-        return np.array(self.carry.learner.constants["scales"])
+    def budget(self) -> Counts:
+        """Of the current stage."""
+        left = self.setup.problem.budget - self.notes.stage_start
+        return Counts._make(map(min, self.outer.budget, left)) if self.outer else left
 
     @property
-    def counts(self) -> Counts:
-        return self.carry.counts.as_ints()
+    def used(self) -> Counts:
+        return self.notes.counts - self.notes.stage_start
 
     @property
     def progress(self) -> float:
-        return float(progress(self.counts, self.budget, np))
-
-    def learner_model(self) -> Model:
-        return Model(self.network, jax.tree.map(np.array, self.carry.learner.tensors))
+        """Of the whole run. With an outer loop it is an estimate, as that can end early."""
+        share = self.notes.counts.share_of(self.setup.problem.budget)
+        if self.outer:
+            stages = len(self.outer.iterations) + self.used.share_of(self.budget)
+            share = max(share, stages / self.outer.most)
+        return 1.0 if self.notes.finished else min(share, 1.0)
 
     def model(self) -> Model:
         """Every policy learned so far."""
-        return self.learner_model()
-
-    def guidance(self) -> dict[str, Any]:
-        """What the guides have to add to the metrics."""
-        guides = zip(self.core.guides, self.carry.acting.guides, strict=True)
-        return {
-            key: value for guide, state in guides for key, value in guide.summary(state).items()
-        }
+        return (self.outer or self.learner).policy(self.state)
 
     def event(self, kind: type, *details: Any) -> events.Event:
-        return kind(self.seed, self.ledger.counts.steps, self.folder.path, *details)
+        return kind(self.seed, self.notes.counts.steps, self.folder.path, *details)
 
     def next_job(self) -> Job:
-        self._room = Counts(*np.subtract(self.budget, self.counts).tolist())
+        budget, used, rest = self.budget, self.used, 1 - self.notes.head_start
+        pause = self.learner.warm_up(self.budget) if self.notes.warming_up else budget
+        shares = np.maximum(np.divide(used[:2], budget[:2]), used.seconds / budget.seconds)
+        left, until = (np.clip(x[:2], 0, MOST_IN_A_CHUNK) for x in (budget - used, pause - used))
         orders = Orders(
-            self.budget.as_arrays(),
-            self._stop().as_arrays(),
-            np.int32(not self.notes.warming),
+            np.float32(1 - rest + rest * shares),
+            np.float32(np.divide(rest, budget[:2])),
+            np.int32(left),
+            np.int32(until),
+            np.bool_(self.notes.warming_up),
         )
-        return Job(self.carry, self.core.noise(self.rng), orders, self.ledger.counts.steps)
+        seconds = budget.seconds - used.seconds
+        return Job(self.state, self.copies, orders, self.notes.counts.steps, seconds, self.rng)
 
-    def receive(self, carry: Carry, log: Log) -> list[events.Event]:
+    def receive(self, chunk: Chunk, seconds: float) -> list[events.Event]:
         """Take in a chunk. The run is then whole again, and can be saved."""
-        self.carry = carry
-        episodes = self.ledger.record(log.reward, log.ended, self._room)
-        error = self._require_sound()
-        self._calibrate()
-        trained = self.event(
-            events.Trained,
-            self.ledger.counts.episodes,
-            self.progress,
-            error,
-            self.network.spec.objectives,
-            episodes[:, 2:],
+        self.state, self.copies, before = chunk.state, chunk.copies, self.notes.counts
+        # Copies that end together can finish more episodes than the budget has left.
+        steps, count = int(chunk.counts[0]), min(int(chunk.counts[1]), (self.budget - self.used)[1])
+        self.notes.counts = Counts(
+            before.steps + steps, before.episodes + count, before[2] + seconds
         )
-        return [trained, *(() if log.error else self._after_chunk())]
-
-    def state(self) -> tuple[Tensors, dict[str, Any]]:
-        """The tensors and the record of a checkpoint."""
-        filled = min(int(self.carry.replay.added), self.carry.replay.capacity)
-        data = jax.tree.map(lambda column: np.asarray(column)[:filled], self.carry.replay.data)
-        tensors = dict(_named(self.carry._replace(replay=self.carry.replay._replace(data=data))))
-        tensors |= {f"ledger/{name}": array for name, array in self.ledger.arrays().items()}
-        record = {"notes": asdict(self.notes), "rng": self.rng.bit_generator.state}
-        return tensors, record | {"spec": self.network.spec.model_dump(mode="json")}
-
-    def restore(self, tensors: Tensors, record: dict[str, Any]) -> None:
-        if record["spec"] != self.network.spec.model_dump(mode="json"):
+        listed = chunk.episodes[:count].astype(float)
+        at, length, totals, returns = np.hsplit(listed, [1, 2, 2 + len(self.spec.objectives)])
+        numbers = before.episodes + 1 + np.arange(len(listed))
+        self.unlisted.append(np.column_stack([numbers, before.steps + at, length, totals]))
+        self.stats.add(returns, chunk.largest, chunk.unfinished)
+        if self.notes.warming_up and self.used.share_of(self.learner.warm_up(self.budget)) >= 1:
+            self.notes.warming_up = False
+        share = self.notes.head_start + (1 - self.notes.head_start) * self.used.share_of(
+            self.budget
+        )
+        try:
+            clock = Clock(min(share, 1.0), self.notes.warming_up)
+            self.state = self.learner.calibrate(self.state, self.stats, clock)
+        except DivergedError as error:
             raise AnyprefError(
-                f"The environment's spaces or objectives have changed since {self.folder.path} "
-                "was saved. Change them back, or start a new run."
-            )
-        leaves = []
-        for (name, blank), leaf in zip(
-            _named(self.carry), jax.tree.leaves(self.carry), strict=True
-        ):
-            saved = tensors[name]
-            if name.startswith("replay/data/"):
-                blank[: len(saved)] = saved
-                saved = blank
-            leaves.append(jax.random.wrap_key_data(saved) if _is_key(leaf) else saved)
-        self.ledger = Ledger(**{name: tensors[f"ledger/{name}"] for name in self.ledger.arrays()})
-        self.notes = Notes(**record["notes"])
-        self.rng.bit_generator.state = record["rng"]
-        carry = jax.tree.unflatten(jax.tree.structure(self.carry), leaves)
-        self.carry = self.setup.driver.resume(carry, self.rng)
-        self.ledger.forget(np.asarray(self.carry.ended))
+                f"Training diverged by step {self.notes.counts.steps}: {error}. Lower update.rate, "
+                "or leave scales on auto."
+            ) from None
+        status = self.learner.status(self.state)
+        over = status.finished or self.used.share_of(self.budget) >= 1
+        details = (self.notes.counts.episodes, self.progress, status.error, self.spec.objectives)
+        trained = self.event(events.Trained, *details, totals)
+        return [trained, *(() if chunk.error else self._after_chunk(over))]
 
-    def _stop(self) -> Counts:
-        if not self.notes.warming:
-            return self.budget
-        steps = min(self.settings.exploration.warmup, max(1, self.budget.steps // 10))
-        return Counts(steps, max(1, self.budget.episodes // 10))
+    def _after_chunk(self, over: bool) -> Iterator[events.Event]:
+        if self.outer is None:
+            self.notes.finished = over
+            due = int(self.progress * self.settings.evaluation.checks)
+            if due > self.notes.checked and not self.notes.warming_up:
+                self.notes.checked = due
+                spent = self.notes.evaluation_steps - self.setup.pilot_steps
+                if spent <= self.setup.check_share * self.notes.counts.steps:
+                    yield self._check()
+        elif over:
+            onward = self.outer.advance(self.state, self.notes.counts.steps, self._evaluate)
+            row = self.outer.iterations[-1]
+            arrays = np.array(row["weights"]), np.array(row["returns"])
+            count = len(self.outer.iterations)
+            yield self.event(events.Iterated, count, *arrays, row["policies"], row["bound"])
+            if onward is None or self.notes.counts.share_of(self.setup.problem.budget) >= 1:
+                self.notes.finished = True
+            else:
+                self.state = onward
+                self._start_stage()
 
-    def _after_chunk(self) -> Iterator[events.Event]:
-        self.notes.finished = not running(self.counts, self.budget)
-        due = int(self.progress * self.settings.evaluation.checks)
-        if due > self.notes.checked and self.notes.calibrated:
-            self.notes.checked = due
-            if self.notes.evaluation_steps <= self.setup.check_share * self.ledger.counts.steps:
-                yield self._check()
+    def _start_stage(self) -> None:
+        self.notes.stage_start = self.notes.counts
+        self.notes.warming_up = self.learner.cold(self.state)
 
     def _check(self) -> events.Event:
         model = self.model()
-        weights = spread_weights(CHECK_WEIGHTS, self.network.objectives)
-        returns = self._try(model, rescale(weights, model.scales), 1).returns
-        result = float((weights * returns).sum(axis=1).mean()), len(non_dominated(returns))
-        self.notes.checks.append([self.ledger.counts.steps, *result])
-        return self.event(events.Checked, *result)
+        weights = spread_weights(checks.WEIGHTS, len(self.spec.objectives))
+        returns = self._try(model, model.condition(weights), 1).returns
+        check = checks.new_check(self.notes.counts.steps, self.notes.counts.seconds, returns)
+        self.notes.checks.append(check)
+        curve = tuple(x for x in checks.learning_curve(self.notes.checks) if not np.isnan(x))
+        return self.event(events.Checked, check["expected_utility"], check["policies"], curve)
 
-    def _try(self, model: Model, weights: np.ndarray, episodes: int) -> Policies:
+    def _evaluate(self, model: Model, conditions: np.ndarray) -> np.ndarray:
+        """Two episodes if the task is deterministic, else up to a quarter of the stage's steps."""
+        before = self.notes.evaluation_steps
+        if self.setup.exclusive:
+            self.setup.close()
+        result = self._try(model, conditions, 2)
+        length = max(1, (self.notes.evaluation_steps - before) / 2)
+        count = min(self.settings.evaluation.episodes, int(0.25 * self.used.steps / length))
+        if count > 2 and (result.stderr.any() or not self.learner.status(self.state).deterministic):
+            result = self._try(model, conditions, count)
+        if self.setup.exclusive:
+            self.setup.close()
+            self.copies = self.setup.driver.start(self.rng)
+        return result.returns
+
+    def _try(self, model: Model, conditions: np.ndarray, episodes: int) -> Any:
         """Every try meets the same seeds, so chance doesn't decide between close policies."""
         seeds = draw_seeds(np.random.default_rng([self.seed, 1]), episodes)
-        policies, steps = self.setup.estimate(model, weights, seeds)
+        policies, steps = self.setup.estimate(model, conditions, seeds)
         self.notes.evaluation_steps += steps
         return policies
-
-    def _calibrate(self) -> None:
-        """Set what the learner takes from the data: scales, input statistics and determinism."""
-        notes = self.notes
-        if notes.warming and not running(self.counts, self._stop()) and self.carry.replay.added:
-            notes.warming = False
-            if not notes.calibrated:
-                notes.calibrated = True
-                self._set_constants(self.network.encoder.statistics(self._recent().observation))
-        if notes.calibrated and notes.verdict != "stochastic" and self.carry.replay.added:
-            # Early and often, then rarely: on a GPU, reading replay means copying it.
-            if notes.chunks < 8 or notes.chunks % 8 == 0:
-                verdict = judge(self._recent())
-                notes.verdict = notes.verdict if verdict == "unknown" else verdict
-            notes.chunks += 1
-        deterministic = notes.verdict == "deterministic"
-        self._set_learner(deterministic=np.bool_(deterministic))
-        if self.setup.given_scales is None:
-            scales, estimate = self.scales, self.ledger.scales(deterministic)
-            moving = self._settling() | (estimate > REGROWTH * scales)
-            self._set_scales(np.where(moving, estimate, scales))
-
-    def _settling(self) -> bool:
-        return self.notes.warming or self.progress <= SETTLING
-
-    def _recent(self) -> Any:
-        return ring.stored(self.carry.replay, min(8192, 2**24 // ring.row_bytes(self.network.spec)))
-
-    def _aim(self) -> np.ndarray | None:
-        """The one weighting that the network trains for, in the user's units."""
-        weights = self.settings.weights
-        return None if weights is None else read_weights(weights, self.network.spec.objectives)
-
-    def _set_scales(self, scales: np.ndarray) -> None:
-        constants = {"scales": scales.astype(np.float32)}
-        if (aim := self._aim()) is not None:
-            constants["anchors"] = rescale(aim, constants["scales"])[None].astype(np.float32)
-        self._set_constants(constants)
-
-    def _set_constants(self, constants: Tensors) -> None:
-        self._set_learner(constants=self.carry.learner.constants | constants)
-
-    def _set_learner(self, **changes: Any) -> None:
-        self.carry = self.carry._replace(learner=self.carry.learner._replace(**changes))
-
-    def _require_sound(self) -> float:
-        """The mean error, unless it is far beyond any return that the rewards allow."""
-        errors = np.asarray(self.carry.learner.error)
-        scaled = self.ledger.largest / np.where(self.scales > 0, self.scales, np.inf)
-        horizon = 1 / max(1 - self.settings.gamma, 1e-4)
-        if not (errors <= 1000 * horizon * max(1, scaled.max())).all():
-            worst = int(np.nan_to_num(errors, nan=np.inf).argmax())
-            vector = self.network.architecture.vector
-            name = self.network.spec.objectives[worst] if vector else "the utility"
-            raise AnyprefError(
-                f"Training diverged by step {self.ledger.counts.steps}: the error in the value of "
-                f"{name} is {errors[worst]:.3g}. Lower update.rate, or leave scales on auto."
-            )
-        return float(errors.mean())
-
-
-def _is_key(leaf: Any) -> bool:
-    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-
-
-def _named(carry: Carry) -> Iterator[tuple[str, np.ndarray]]:
-    for path, leaf in jax.tree.leaves_with_path(carry):
-        name = jax.tree_util.keystr(path, simple=True, separator="/")
-        yield name, np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)

@@ -37,7 +37,8 @@ def _scalars(event: events.Event) -> dict[str, float]:
         returns = {f"returns/{name}": x for name, x in zip(event.objectives, means, strict=False)}
         return {"training/error": event.error, "training/episodes": event.episodes} | returns
     if isinstance(event, events.Checked):
-        return {"front/expected_utility": event.expected_utility, "front/policies": event.policies}
+        names = ("expected_utility", "normalised_utility", "policies")
+        return {f"front/{name}": getattr(event, name) for name in names}
     if isinstance(event, events.Iterated):
         bound = {} if event.bound is None else {"front/estimated_bound": event.bound}
         return {"front/policies": event.policies} | bound

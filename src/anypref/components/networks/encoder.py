@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from anypref.components.networks.architecture import Architecture
+from anypref.components.networks.architecture import Architecture, Convolution
 from anypref.components.networks.layers import convolve, dense_shapes, positions
 from anypref.components.policy_type import Shapes, Tensors
-from anypref.spaces import Array, ObservationSpace
+from anypref.spaces import Array, Field, ObservationSpace
 from anypref.spec import Observation
 
 # Saved agents depend on these three.
@@ -118,6 +118,23 @@ class Encoder:
         if len(self.fourier):
             parts.append(xp.sin(standard[:, self.fourier] * self.frequency + self.phase))
         return parts
+
+
+def convolutions_for(
+    field: Field, given: Sequence[tuple[int, int, int]] | None
+) -> tuple[Convolution, ...]:
+    """Unless given: strided layers, until a few positions a side are left."""
+    if given is not None:
+        return tuple(
+            Convolution(channels=channels, kernel=kernel, stride=stride)
+            for channels, kernel, stride in given
+        )
+    side = max(field.image_shape[:2])
+    patch = math.ceil(side / 24)
+    layers = [Convolution(channels=16, kernel=max(3, patch), stride=max(2, patch))]
+    while (side := positions(side, layers[-1])) > 6:
+        layers.append(Convolution(channels=32, kernel=3, stride=2))
+    return tuple(layers)
 
 
 def _digits(element: Any, levels: float) -> Sequence[tuple[int, int, int, int]]:

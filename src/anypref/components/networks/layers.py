@@ -25,12 +25,14 @@ def stack_shapes(name: str, widths: Sequence[int]) -> Shapes:
     return shapes
 
 
+def layer_norm(x: Array, xp: Any) -> Array:
+    """Without parameters."""
+    x = x - x.sum(axis=-1, keepdims=True) / x.shape[-1]
+    return x * (1 / xp.sqrt((x * x).sum(axis=-1, keepdims=True) / x.shape[-1] + 1e-6))
+
+
 def activate(x: Array, normalise: bool, xp: Any) -> Array:
-    """ReLU, optionally after a layer norm that has no parameters."""
-    if normalise:
-        x = x - x.sum(axis=-1, keepdims=True) / x.shape[-1]
-        x = x * (1 / xp.sqrt((x * x).sum(axis=-1, keepdims=True) / x.shape[-1] + 1e-6))
-    return xp.maximum(x, 0)
+    return xp.maximum(layer_norm(x, xp) if normalise else x, 0)
 
 
 def stack(tensors: Tensors, name: str, depth: int, x: Array, normalise: bool, xp: Any) -> Array:

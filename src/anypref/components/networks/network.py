@@ -69,6 +69,15 @@ class Network(PolicyType):
         shapes = self.encoder.shapes | self.layer_shapes()
         return {name: members + shape for name, shape in shapes.items()}
 
+    def in_scales(self, tensors: Tensors, scales: np.ndarray) -> Tensors:
+        """One member's tensors, with any value layers among them converted to other scales."""
+        converted = dict(tensors)
+        for name in tensors:
+            if name.rpartition(".")[0] in self.value_layers and self.architecture.vector:
+                ratio = tensors["scales"] / np.where(scales > 0, scales, 1)
+                converted[name] = tensors[name] * np.tile(ratio, self.spec.actions.size)
+        return converted
+
     def constant_shapes(self) -> Shapes:
         return {name: tensor.shape for name, tensor in self.initial_constants().items()}
 

@@ -27,6 +27,15 @@ def empty(capacity: int, batch: int) -> Priorities:
     return Priorities(levels, np.float32(1), np.zeros(batch, np.int32), np.ones(batch, np.float32))
 
 
+def even(priorities: Priorities, count: int) -> Priorities:
+    """An empty tree, with the same priority given to its first `count` rows."""
+    levels = [np.zeros_like(priorities.levels[-1])]
+    levels[0].flat[:count] = 1
+    for level in reversed(priorities.levels[:-1]):
+        levels.insert(0, levels[0].sum(axis=1).reshape(level.shape))
+    return priorities._replace(levels=tuple(levels))
+
+
 def write(priorities: Priorities, rows: Array, values: Array) -> Priorities:
     levels = []
     for level in reversed(priorities.levels):

@@ -6,15 +6,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from anypref.components.policy_type import Tensors
 from anypref.components.replay import priorities
 from anypref.components.replay.priorities import Priorities
+from anypref.components.sections import refill
+from anypref.components.trees import prefixed
 from anypref.spaces import Array
 from anypref.spec import Observation, Outcome, Spec, Transition
 
 
 class Replay(NamedTuple):
     data: Transition
-    added: Array  # rows ever added
+    added: Array  # rows ever added, less any whole turns of the ring after the first
     priorities: Priorities | None
 
     @property
@@ -52,6 +55,54 @@ def stored(replay: Replay, most: int | None = None) -> Transition:
     return jax.tree.map(lambda column: np.asarray(column)[index], replay.data)
 
 
+def spread_rows(replay: Replay, most: int) -> Transition:
+    """Up to `most` of the filled rows, picked at random."""
+    filled = min(int(replay.added), replay.capacity)
+    index = np.random.default_rng(0).choice(filled, min(most, filled), replace=False)
+    return jax.tree.map(lambda column: np.asarray(column)[index], replay.data)
+
+
+def save(replay: Replay) -> Tensors:
+    """The filled rows in their places, with their priorities."""
+    filled = min(int(replay.added), replay.capacity)
+    rows = {name: np.asarray(column)[:filled] for name, column in _columns(replay.data).items()}
+    return rows | {"added": replay.added} | _priorities(replay)
+
+
+def load(replay: Replay, saved: Tensors, multiple: int) -> Replay:
+    """Fill an empty `replay`. If its size differs, it gets the newest rows, at equal priority."""
+    added, filled, tree = int(saved["added"]), len(saved["action"]), _priorities(replay)
+    fits = filled == min(added, replay.capacity) and added % multiple == 0
+    fits &= all(name in saved and saved[name].shape == x.shape for name, x in tree.items())
+    count = filled if fits else min(filled, replay.capacity) // multiple * multiple
+    index = slice(None) if fits else np.arange(added - count, added) % max(filled, 1)
+    for name, column in _columns(replay.data).items():
+        column[:count] = saved[name][index]
+    if fits:
+        return refill(
+            replay._replace(added=np.int32(added)), lambda r: {"": _priorities(r)}, {"": saved}
+        )
+    even = replay.priorities and priorities.even(replay.priorities, count)
+    return Replay(replay.data, np.int32(count), even)
+
+
+def _columns(rows: Transition) -> Tensors:
+    before, action, (after, reward, terminated, truncated) = rows
+    columns = {"action": action, "reward": reward, "terminated": terminated, "truncated": truncated}
+    for prefix, seen in (("", before), ("next_", after)):
+        images = {f"image_{index}": image for index, image in enumerate(seen.images)}
+        columns |= prefixed(prefix, {"observation": seen.vector, "mask": seen.mask, **images})
+    return columns
+
+
+def _priorities(replay: Replay) -> Tensors:
+    if (tree := replay.priorities) is None:
+        return {}
+    levels = {f"level_{depth}": level for depth, level in enumerate(tree.levels)}
+    rest = {"largest": tree.largest, "due_rows": tree.due_rows, "due": tree.due}
+    return prefixed("priorities/", levels | rest)
+
+
 def add(replay: Replay, rows: Transition) -> Replay:
     """The capacity must be a multiple of the number of rows, so that a write never wraps."""
     count = rows.action.shape[0]
@@ -64,7 +115,8 @@ def add(replay: Replay, rows: Transition) -> Replay:
     tree = replay.priorities
     if tree is not None:
         tree = priorities.write(tree, start + jnp.arange(count), jnp.full(count, tree.largest))
-    return Replay(data, replay.added + count, tree)
+    added = replay.added + count
+    return Replay(data, jnp.where(added < 2 * replay.capacity, added, replay.capacity), tree)
 
 
 def sample(replay: Replay, uniform: Array) -> tuple[Replay, Transition, Array, Array]:

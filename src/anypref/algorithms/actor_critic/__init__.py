@@ -1,0 +1,43 @@
+"""An off-policy learner for continuous actions."""
+
+from typing import TYPE_CHECKING
+
+from anypref.algorithms.algorithm import Facts
+from anypref.algorithms.off_policy.algorithm import OffPolicy
+from anypref.algorithms.off_policy.settings import OffPolicySettings
+from anypref.components.networks.network import Network
+from anypref.config.resolve import Layer
+
+if TYPE_CHECKING:
+    from anypref.algorithms.off_policy.update import TDUpdate
+
+DEFAULTS: Layer = {
+    "network.octaves": 0,
+    "update.batch": 128,
+    "update.every": 2,
+    "update.rate": 2e-3,
+    "target.every": 20,
+    "loss.vector": "squared",
+    "loss.scalar": "squared",
+    "loss.homotopy": 0.5,
+    "replay.priority": 0.0,
+    "exploration.start": 0.5,
+    "exploration.end": 0.1,
+    "exploration.repeat": 10,
+}
+
+
+class ActorCritic(OffPolicy):
+    summary = "An actor and twin vector critics for continuous actions, conditioned on the weights"
+    trains_for, takes = "hindsight", ("continuous",)
+
+    def defaults(self, facts: Facts) -> Layer:
+        return DEFAULTS | ({"exploration.corners": 0.5} if facts.shaped else {})
+
+    def update(self, network: Network, settings: OffPolicySettings) -> "TDUpdate":
+        from anypref.algorithms.actor_critic.update import ActorCriticUpdate
+
+        return ActorCriticUpdate(network, settings)
+
+
+ALGORITHMS = (ActorCritic(),)

@@ -1,0 +1,82 @@
+"""Learn which actions a log supports, as discrete batch-constrained Q-learning does
+(Fujimoto et al., 2019): a classifier of the logged action.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from anypref.algorithms.dataset import Dataset, Sampler
+from anypref.components.networks.qnetwork import QNetwork
+from anypref.components.policy_type import Tensors
+from anypref.components.trees import take
+from anypref.envs.precision import jit
+from anypref.spaces import Array
+from anypref.spec import Observation
+
+ENOUGH = 5  # tries of an action, in a stochastic task, that count as full support
+BATCH = 256
+STAGE = 50  # updates in one compiled call, and between looks at the held-out rows
+
+# Gives a batch [*shape] of observations and their logged actions.
+Draw = Callable[[tuple[int, ...]], tuple[Observation, Array]]
+
+
+def learn_support(network: QNetwork, statistics: Tensors, log: Dataset, updates: int) -> Tensors:
+    """The tensors of the support network inside `network`."""
+    if network.support is None:
+        return {}
+    learner = SupportLearner(network.support, statistics)
+    rng = np.random.default_rng(1)
+    labelled = (log.logged.transitions.observation, log.logged.transitions.action)
+    # An action that was tried often enough is supported, however rarely it was chosen.
+    mass = np.minimum(log.tries, 1 if log.verdict == "deterministic" else ENOUGH) / log.tries
+
+    def drawing(mass: np.ndarray) -> Any:
+        sampler = Sampler(mass)
+        return lambda shape: take(labelled, sampler(rng.random(shape)))
+
+    stages = max(1, updates // STAGE)
+    if not log.repetitive and log.size >= 100:
+        # With one action for each observation, memorising would allow that action alone.
+        held = rng.random(log.size) < 0.1
+        held_out = drawing(mass * held)((min(log.block, 4096),))
+        stages = learner.fit(drawing(mass * ~held), stages, held_out)[1]
+    parameters = learner.fit(drawing(mass), stages)[0]
+    return {f"support.{name}": tensor for name, tensor in parameters.items()}
+
+
+class SupportLearner:
+    def __init__(self, network: QNetwork, statistics: Tensors) -> None:
+        self.network, self.statistics = network, statistics
+        self.batch = 32 if network.spec.observations.image_fields else BATCH
+        self._stage = jit(self._train)
+        self._score = jit(self._loss)
+        self._optimiser = optax.scale_by_adam()
+
+    def fit(self, draw: Draw, stages: int, held_out: tuple | None = None) -> tuple[Tensors, int]:
+        """The parameters, and the number of stages after which `held_out` was fitted best."""
+        parameters = self.network.draw_parameters(np.random.default_rng(0))
+        state, losses = (parameters, self._optimiser.init(parameters)), []
+        for stage in range(stages):
+            rate = 3e-3 * (1 - stage / stages)
+            state = self._stage(state, draw((STAGE, self.batch)), rate)
+            losses.append(float(self._score(state[0], held_out)) if held_out else -stage)
+        return jax.tree.map(np.array, state[0]), int(np.argmin(losses)) + 1
+
+    def _loss(self, parameters: Tensors, batch: tuple) -> Array:
+        observation, action = batch
+        logits = self.network.logits(parameters | self.statistics, observation, jnp)
+        return optax.softmax_cross_entropy_with_integer_labels(logits, action).mean()
+
+    def _train(self, state: Any, batches: tuple, rate: Array) -> Any:
+        def update(state: Any, batch: tuple) -> tuple[Any, None]:
+            parameters, moments = state
+            step, moments = self._optimiser.update(jax.grad(self._loss)(parameters, batch), moments)
+            return (jax.tree.map(lambda old, x: old - rate * x, parameters, step), moments), None
+
+        return jax.lax.scan(update, state, batches)[0]

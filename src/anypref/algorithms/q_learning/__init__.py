@@ -1,0 +1,108 @@
+"""Q-learning for discrete actions: with anchor heads, Yang's envelope, and two baselines."""
+
+from typing import TYPE_CHECKING
+
+from anypref.algorithms.algorithm import Facts
+from anypref.algorithms.off_policy.algorithm import OffPolicy
+from anypref.algorithms.off_policy.settings import OffPolicySettings
+from anypref.algorithms.q_learning.presets import thesis
+from anypref.components.networks.network import Network
+from anypref.config.resolve import Layer
+from anypref.errors import AnyprefError
+
+if TYPE_CHECKING:
+    from anypref.algorithms.off_policy.update import TDUpdate
+
+SHORT_EPISODE = 100  # steps
+MOST_OUTPUTS = 2**16  # heads × actions × objectives, past which an update takes too long
+
+_LONG: Layer = {
+    # Over many steps, a maximum of noisy values adds up to more than waiting costs.
+    "target.twin": True,
+    "update.every": 4,
+    "update.rate": 1.5e-3,
+    # Random actions spoil a long route, so it is found only once ε is low.
+    "exploration.end": 0.05,
+    "exploration.share": 0.3,
+    # By then an episode's return is all but settled, and its policy may be stuck.
+    "exploration.horizons": 2,
+}
+# A potential shows the way, and random actions would keep the agent from its end.
+_SHAPED: Layer = {
+    "network.heads": 32,
+    "network.octaves": 0,
+    "update.batch": 128,
+    "update.rate": 2e-3,
+    "exploration.repeat": 10,
+    "exploration.curiosity": 0.0,
+    "exploration.corners": 0.6,
+    "exploration.end": 0.05,
+    "exploration.share": 0.2,
+    "exploration.horizons": None,
+}
+_HINDSIGHT: Layer = {
+    "update.rate": 2e-3,
+    "target.every": 15,
+    "target.double": True,
+    "loss.homotopy": 0.85,
+}
+
+
+class QLearning(OffPolicy):
+    takes: tuple[str, ...] = ("discrete", "log", "teacher")
+
+    def update(self, network: Network, settings: OffPolicySettings) -> "TDUpdate":
+        from anypref.algorithms.q_learning.update import QUpdate
+
+        return QUpdate(network, settings)
+
+
+class Anchored(QLearning):
+    summary = "Q-learning with one torso, and a vector head for each anchor weight"
+    trains_for = "anchors"
+
+    def defaults(self, facts: Facts) -> Layer:
+        layer = _LONG if (facts.limit or 0) > SHORT_EPISODE else {}
+        layer = layer | _SHAPED if facts.shaped else layer
+        if facts.spec is not None:
+            objectives = len(facts.spec.objectives)
+            if (heads := MOST_OUTPUTS // (facts.spec.actions.size * objectives)) < 16:
+                layer = layer | {"network.heads": max(heads, objectives + 1)}
+        return layer
+
+
+class Envelope(QLearning):
+    summary = "Envelope Q-learning: a vector network conditioned on the weights"
+    trains_for, presets = "hindsight", thesis("absolute")
+
+    def defaults(self, facts: Facts) -> Layer:
+        return _HINDSIGHT | {"target.envelope": True, "loss.vector": "squared"}
+
+
+class Naive(QLearning):
+    summary = "Q-learning with a scalar network conditioned on the weights"
+    trains_for, vector, takes, presets = (
+        "hindsight",
+        False,
+        ("discrete", "teacher"),
+        thesis("squared"),
+    )
+
+    def defaults(self, facts: Facts) -> Layer:
+        return _HINDSIGHT
+
+
+class Fixed(QLearning):
+    summary = "Q-learning with a scalar network for one given weighting"
+    trains_for, vector, takes = "one", False, ("discrete", "teacher")
+
+    def unused(self, facts: Facts) -> list[str]:
+        return [key for key in super().unused(facts) if key != "weights"]
+
+    def check(self, settings: OffPolicySettings) -> None:
+        super().check(settings)
+        if settings.weights is None:
+            raise AnyprefError(f"{self.name} trains for one weighting. Give it with --weights.")
+
+
+ALGORITHMS = (Anchored(), Envelope(), Naive(), Fixed())

@@ -1,0 +1,115 @@
+"""What training further takes from an earlier run: its task, its settings and its agents."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from anypref.algorithms.algorithm import Facts
+from anypref.algorithms.registry import AUTO, built_in, find_algorithm
+from anypref.algorithms.resolve import used_fields
+from anypref.api.fitting import fitted
+from anypref.api.runs import load
+from anypref.api.tasks import permitted
+from anypref.components.episodes import Counts
+from anypref.config.resolve import BUDGETS, Layer, fields_of, flatten
+from anypref.config.schema import Settings
+from anypref.envs.source import Source
+from anypref.envs.task import Task
+from anypref.errors import AnyprefError
+from anypref.logs import is_log
+from anypref.spec import Spec
+from anypref.store.files import read_json
+from anypref.store.folder import RunFolder, command
+from anypref.store.named import require_named
+from anypref.store.origin import Origin
+from anypref.training.setup import Earlier
+
+# What belongs to one run alone. The preset's values are among the settings already.
+_NOT_KEPT = (*BUDGETS, "preset", "from_run", "teaching", "env_args", "device", "tensorboard")
+
+
+def inherited(path: Path, source: Source | None, given: Layer) -> tuple[Source, Layer, Layer]:
+    """The source, the settings that the `given` ones go over, and those that go with them."""
+    folder = RunFolder(path)
+    if not folder.settings.exists() and load(path).path is not None:
+        folder = RunFolder(path.parent)  # the agent folder of a run
+    agent = load(folder.runs()[0].path if folder.settings.exists() else path)
+    asked = given.get("algorithm", AUTO)
+    if not folder.settings.exists():
+        if source is None:
+            raise AnyprefError(f"{path} is an agent without its run, so name its environment too.")
+        kept: Layer = {"gamma": agent.gamma}
+        makers = [name for name, each in built_in().items() if each.made(agent.model)]
+        address = makers[0] if makers else AUTO
+    else:
+        origin = folder.origin()
+        kept, address = (
+            flatten(origin.settings.model_dump(exclude_unset=True)),
+            origin.settings.algorithm,
+        )
+        kept = {key: value for key, value in kept.items() if key.partition(".")[0] not in _NOT_KEPT}
+        if is_log(log := source or origin.source or ""):
+            source = log
+        else:
+            arguments = {
+                k.removeprefix("env_args."): v
+                for k, v in given.items()
+                if k.startswith("env_args.")
+            }
+            source, arguments = permitted(folder.runs()[0], source, arguments)
+            given = given | flatten({"env_args": arguments})
+    if isinstance(asked, str) and asked == AUTO:
+        require_named(address, command("learn", "--from", path, "--algorithm", address))
+        asked = address
+    found = find_algorithm(asked)
+    if found.address != address:
+        if not found.algorithm.made(agent.model):
+            raise AnyprefError(f"{found.algorithm.name} cannot go on from what {address} learned.")
+        kept = {key: value for key, value in kept.items() if key in fields_of(Settings)}
+    facts = Facts(logged=is_log(source), continuous=agent.spec.actions.continuous)
+    used = used_fields(found.algorithm, facts)
+    if layers := [
+        key for key in given if key.startswith("network.") and given[key] != kept.get(key)
+    ]:
+        raise AnyprefError(f"Training further keeps the network, so {layers[0]} cannot change.")
+    kept = {key: value for key, value in kept.items() if key in used}
+    return source, kept, given | {"algorithm": found, "from_run": str(folder.path.resolve())}
+
+
+def earlier_runs(origin: Origin, spec: Spec, task: Task | None) -> list[Earlier]:
+    """One for each seed. With as many seeds as the earlier run had, each goes on from its own."""
+    settings = origin.settings
+    if settings.from_run is None:
+        return []
+    whole = RunFolder(settings.from_run)
+    folders = whole.runs() if whole.settings.exists() else [whole]
+    if len(folders) > 1:
+        folders = [whole.seed(settings.seed + index) for index in range(settings.seeds)]
+    earlier = [_earlier(folder, origin, spec, task) for folder in folders]
+    return earlier * (settings.seeds // len(earlier))
+
+
+def _earlier(folder: RunFolder, origin: Origin, spec: Spec, task: Task | None) -> Earlier:
+    agent = load(folder.path)
+    if task is not None:
+        fitted(agent, task)
+    kind = agent.model.policy_type
+    alike = spec.actions == agent.spec.actions and spec.objectives == agent.objectives
+    if not alike or type(kind)(spec, kind.architecture).shapes() != kind.shapes():
+        raise AnyprefError(
+            f"The agent in {folder.path} has other observations, actions or objectives than "
+            f"{origin.name}, so it cannot be trained further there. Start a new run."
+        )
+    if not folder.settings.exists():
+        return Earlier(agent.model, Counts(), None, False)
+    before, training = folder.origin(), read_json(folder.metrics)["training"]
+    older: Mapping[str, Any] = training.get("earlier", {})
+    training["steps"] = training.get("updates", training["steps"])
+    counts = Counts(*(training[unit] + older.get(unit, 0) for unit in Counts._fields))
+    usable = folder.checkpoint.exists() and before.settings.algorithm == origin.settings.algorithm
+    same = _task(before) == _task(origin) and before.digest in (None, origin.digest)
+    return Earlier(agent.model, counts, folder.checkpoint if usable else None, same and usable)
+
+
+def _task(origin: Origin) -> tuple:
+    return origin.source or origin.name, origin.settings.env_args, origin.settings.objectives

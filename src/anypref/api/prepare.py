@@ -1,0 +1,90 @@
+"""Open a task, and settle the algorithm and its settings for it."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from anypref.algorithms.algorithm import Algorithm, Facts
+from anypref.algorithms.auto import Pick, pick
+from anypref.algorithms.registry import AUTO, find_algorithm
+from anypref.algorithms.resolve import settings_for
+from anypref.config.resolve import Layer, flatten, merge
+from anypref.config.schema import Settings
+from anypref.envs.catalog import name_for_presets
+from anypref.envs.pilot import fly
+from anypref.envs.source import Source, find
+from anypref.envs.task import Task, open_task
+from anypref.errors import AnyprefError
+from anypref.evaluation.budget import FEWEST_EPISODES, require_measurable
+from anypref.evaluation.simulator import episode_cap
+
+
+class Prepared(NamedTuple):
+    task: Task | None  # None for a log
+    algorithm: Algorithm
+    settings: Settings
+    pick: Pick | None = None  # if `auto` chose the algorithm
+    pilot_steps: int = 0
+
+
+def settle(
+    layers: Sequence[Mapping[str, Any]], file: Layer | None = None, facts: Facts | None = None
+) -> Prepared:
+    """The algorithm and its settings, as far as `facts` decide them."""
+    given, file, facts = merge(*map(flatten, layers)), file or {}, facts or Facts()
+    source, picked = (file | given).get("algorithm", AUTO), None
+    if isinstance(source, str) and source == AUTO:
+        picked = pick(facts, given, file)
+        source, file = picked.algorithm, merge(picked.settings, file)
+    found = find_algorithm(source)
+    return Prepared(None, found.algorithm, settings_for(found, given, file, facts), picked)
+
+
+def prepare_run(
+    source: Source, layers: Sequence[Mapping[str, Any]], file: Layer | None = None
+) -> Prepared:
+    """A preset can depend on the task and give it arguments, so settings resolve on both sides."""
+    given, maker = merge(*map(flatten, layers)), find(source)
+    chosen = merge(file or {}, given)
+    if not isinstance(named := chosen.get("algorithm", AUTO), str) or named != AUTO:
+        given["algorithm"] = find_algorithm(named)  # once, as it may run a file
+    settings = settle([given], file, Facts(name=name_for_presets(source), logged=False)).settings
+    task = open_task(maker, settings)
+    pilot = cache(partial(fly, task))
+    facts = facts_of(task, settings.shaping if hasattr(settings, "shaping") else 1, pilot)
+    given |= flatten({"env_args": task.saved_args})
+    if "gamma" not in chosen and not (task.standard or settings.preset == "paper"):
+        given["gamma"] = 1.0 if pilot().fixed_length else settings.gamma
+    if task.exclusive:
+        given.setdefault("copies", 1)
+    prepared = settle([given], file, facts)
+    if (steps := settings.steps) and steps < (task.limit or steps + 1) and not task.standard:
+        _require_an_episode(task, steps, pilot())
+    if (limit := settings.evaluation.steps) and limit < FEWEST_EPISODES * (
+        cap := episode_cap(task, settings)
+    ):
+        require_measurable(settings, min(pilot().lengths.min(), cap))
+    played = pilot().steps if pilot.cache_info().currsize else 0
+    return prepared._replace(task=task, pilot_steps=played)
+
+
+def facts_of(task: Task, shaping: float = 1, pilot: Any = None) -> Facts:
+    return Facts(
+        name=task.name_for_presets,
+        spec=task.spec,
+        logged=False,
+        continuous=task.spec.actions.continuous,
+        limit=task.limit,
+        shaped=task.potential is not None and bool(shaping),
+        most_copies=1 if task.exclusive else None,
+        pilot=pilot,
+    )
+
+
+def _require_an_episode(task: Task, steps: int, pilot: Any) -> None:
+    """An endless task is learned from its steps, but one with an end must be seen to that end."""
+    if (shortest := int(pilot.lengths.min())) > steps and not pilot.cut:
+        raise AnyprefError(
+            f"A budget of {steps:,} steps is less than one episode of {task.maker.name}, which "
+            f"took {shortest:,}. Give more --steps, or shorter episodes with max_episode_steps."
+        )

@@ -1,0 +1,28 @@
+"""Adam without a learning rate, which learners apply from a schedule of their progress."""
+
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from anypref.components.policy_type import Tensors
+from anypref.components.trees import prefixed
+
+
+def adam(clip: float = 0.0) -> optax.GradientTransformation:
+    """`clip` is the largest gradient norm, or 0 for none."""
+    clipping = optax.clip_by_global_norm(clip) if clip else optax.identity()
+    return optax.chain(clipping, optax.scale_by_adam())
+
+
+def fresh_moments(optimiser: optax.GradientTransformation, parameters: Tensors) -> Any:
+    """The optimiser's state as NumPy zeros, which compiles nothing."""
+    shapes = jax.eval_shape(optimiser.init, parameters)
+    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+
+
+def named_moments(opt_state: Any) -> Tensors:
+    """The state of `adam`, as a checkpoint names it."""
+    count, mean, square = opt_state[1]
+    return {"count": count} | prefixed("mu/", mean) | prefixed("nu/", square)

@@ -1,1 +1,0 @@
-"""Pure learners. They see batches and weights, and never an environment."""
