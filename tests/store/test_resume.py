@@ -34,7 +34,9 @@ def test_a_changed_simulator_is_refused_until_it_is_named_again(
 
 def test_a_changed_log_is_refused(tmp_path):
     (log := tmp_path / "log.csv").write_text("obs,action,reward_a\n0,0,1\n")
-    RunFolder(tmp_path / "run").start(Origin.new(log.name, str(log), resolve({"algorithm": "anchored"})))
+    RunFolder(tmp_path / "run").start(
+        Origin.new(log.name, str(log), resolve({"algorithm": "anchored"}))
+    )
     log.write_text("obs,action,reward_a\n0,0,2\n")
     with pytest.raises(AnyprefError, match=r"log\.csv has changed"):
         anypref.resume(tmp_path / "run")

@@ -44,6 +44,7 @@ class Status(NamedTuple):
     error: float = 0.0  # the recent absolute error of its scaled values
     deterministic: bool | None = None  # whether the task is, if the learner can tell
     finished: bool = False  # whether more steps could teach it nothing
+    unfit: str = ""  # why the task has turned out not to suit it, so that `auto` hands over
     metrics: Mapping[str, Any] = {}  # to add under "training" in metrics.json
 
 
