@@ -32,6 +32,11 @@ class Facts:
     limit: int | None = None  # the time limit, if it declares one
     shaped: bool = False  # whether it offers a potential
     most_copies: int | None = None
+    step_seconds: float = 0.0  # of the simulator. A compiled one's steps count as free
+    # The budget, if the user gave one.
+    steps: int | None = None
+    episodes: int | None = None
+    minutes: float | None = None
     pilot: "Callable[[], Pilot] | None" = None  # plays a few random episodes when first called
 
 

@@ -1,6 +1,7 @@
 """Open a task, and settle the algorithm and its settings for it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ from anypref.algorithms.algorithm import Algorithm, Facts
 from anypref.algorithms.auto import Pick, pick
 from anypref.algorithms.registry import AUTO, find_algorithm
 from anypref.algorithms.resolve import settings_for
-from anypref.config.resolve import Layer, flatten, merge
+from anypref.config.resolve import BUDGETS, Layer, flatten, merge, resolve
 from anypref.config.schema import Settings
 from anypref.envs.catalog import name_for_presets
 from anypref.envs.pilot import fly
@@ -32,6 +33,8 @@ def settle(
 ) -> Prepared:
     """The algorithm and its settings, as far as `facts` decide them."""
     given, file, facts = merge(*map(flatten, layers)), file or {}, facts or Facts()
+    common = resolve({key: value for key, value in merge(file, given).items() if key in BUDGETS})
+    facts = replace(facts, steps=common.steps, episodes=common.episodes, minutes=common.minutes)
     source, picked = (file | given).get("algorithm", AUTO), None
     if isinstance(source, str) and source == AUTO:
         picked = pick(facts, given, file)
@@ -77,6 +80,7 @@ def facts_of(task: Task, shaping: float = 1, pilot: Any = None) -> Facts:
         limit=task.limit,
         shaped=task.potential is not None and bool(shaping),
         most_copies=1 if task.exclusive else None,
+        step_seconds=task.step_seconds,
         pilot=pilot,
     )
 

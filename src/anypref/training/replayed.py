@@ -39,7 +39,8 @@ class LogDriver:
 
     def advance(self, jobs: Sequence[Job]) -> list[Chunk]:
         [(state, _, orders, _, _, rng)] = jobs
-        count = min(CHUNK_STEPS, int(orders.pause[0]))
+        # A learner that isn't compiled reads the whole log for itself.
+        count = min(CHUNK_STEPS, int(orders.pause[0])) * self.learner.compiled
         for start in range(0, count, SLICE):
             rows = self.log.sampler(rng.random((SLICE, 1, self.learner.copies)))
             keys = rng.integers(2**32, size=(SLICE, 2), dtype=np.uint32)
