@@ -1,4 +1,5 @@
 import gzip
+import json
 from types import SimpleNamespace
 
 import duckdb
@@ -9,6 +10,7 @@ from anypref.config.log import LogSettings
 from anypref.errors import AnyprefError, TooLargeError
 from anypref.logs import is_log
 from anypref.logs.read import read_log
+from anypref.logs.reading import reading_lines
 
 HEADER = "episode,step,obs_heat,obs_room,action,reward_cost,reward_comfort,terminated,truncated"
 PLAIN = f"""{HEADER}
@@ -137,7 +139,31 @@ def test_a_missing_step_is_not_bridged(read):
     log = read("step,obs,action,reward_a\n" + "".join(f"{t},{t},0,0\n" for t in (5, 4, 2, 1, 0)))
     assert log.transitions.observation.vector.ravel().tolist() == [0, 1, 4]
     assert log.transitions.outcome.observation.vector.ravel().tolist() == [1, 2, 5]
-    assert log.dropped == 2
+    assert (log.dropped, ends(log), log.starts.tolist()) == (2, ".tt", [0, 2])
+    assert [part.tolist() for part in log.pieces] == [[0, 0], [0, 4], [False, False]]
+    assert log.true_starts.tolist() == [0]
+
+
+def test_probabilities_follow_their_rows(read):
+    text = "step,obs,action,reward_a,propensity\n1,0,0,0,0.25\n0,0,1,0,0.75\n2,0,0,0,1\n"
+    assert read(text).probabilities.tolist() == [0.75, 0.25]
+    assert read(text.replace("0.25", "25")).probabilities is None
+    with pytest.raises(AnyprefError, match="line 2, column 'p': '25'"):
+        read(text.replace("0.25", "25").replace("propensity", "p"), probability="p")
+
+
+def test_the_reading_says_what_was_done(read):
+    reading = read(SAVED["other columns"]).reading
+    assert json.loads(json.dumps(reading)) == reading
+    lines = "\n".join(reading_lines(reading))
+    for part in (
+        "5 rows as 4 transitions",
+        "observations: obs_heat, obs_room",
+        "ignored: note, action_probability",
+        "episodes: 2 (1 terminated)",
+        "rows dropped: 1 (no next observation)",
+    ):
+        assert part in lines
 
 
 def test_times_give_the_order(read):

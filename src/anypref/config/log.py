@@ -43,5 +43,7 @@ class LogSettings(Record):
     """The column that orders an episode's rows. Unset: step, else the file's order."""
     mask: Names | None = None
     """A column for each action, true where it was legal. Unset: mask_*."""
+    probability: Name | None = None
+    """The logged policy's probability of each action. Unset: probability or propensity."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of a CSV file. Unset: the one that its first rows show."""

@@ -20,6 +20,7 @@ _SPELLINGS = {
     "done": r"(is_?)?dones?|is_last",
     "episode": r"(episode|ep|trajectory|traj)(_?(id|index|idx|number))?",
     "step": r"(time_?)?step(_?(id|index|idx|number))?",
+    "probability": r"(action_?|behaviou?r_|logged_)?(prob|probability|propensity(_score)?)|pscore",
 }
 _TWINS: tuple[Callable[[str], str], ...] = (
     lambda key: f"next_{key}",
@@ -46,6 +47,7 @@ class Columns:
     step: list[int]
     mask: list[int]
     next_mask: list[int]
+    probability: list[int]
 
 
 def find_columns(
@@ -59,8 +61,8 @@ def find_columns(
         if value is not None and role not in ("done", "decimal")
     }
     rewards, objectives = _rewards(header, objectives)
-    action = given.get("action") or header.take(_action(header))
     single = {role: given.get(role) or header.one(role) for role in _SPELLINGS}
+    action = given.get("action") or header.take(_action(header))
     mask = given.get("mask") or sorted(header.matching(_MASK + "$"), key=header.mask_number)
     next_mask = header.take(header.twins(header.take(mask)))
     if not mask and (stray := header.matching(r"action_?mask|masks?_")):

@@ -8,6 +8,7 @@ from anypref.config.log import LogSettings
 from anypref.errors import AnyprefError
 from anypref.logs.columns import Columns
 from anypref.logs.layout import Data
+from anypref.logs.logged import Pieces
 from anypref.logs.table import Table
 
 _SETTLE = (
@@ -23,6 +24,7 @@ class Episodes(NamedTuple):
     followed: np.ndarray  # bool: the next row is the very next step
     terminated: np.ndarray
     truncated: np.ndarray
+    missing: np.ndarray  # int: how many steps the table lacks after the row
 
 
 def arrange(table: Table, columns: Columns, data: Data, settings: LogSettings) -> Episodes:
@@ -49,7 +51,23 @@ def arrange(table: Table, columns: Columns, data: Data, settings: LogSettings) -
         joined[:-1] &= data[then][order[:-1]] == data[now][order[1:]]
     if not (columns.episode or columns.step):  # nothing else tells loose transitions from a run
         last |= ~joined
-    return Episodes(order, last, ~last & ~gap & joined, terminated, truncated | last & ~terminated)
+    truncated |= last & ~terminated
+    return Episodes(order, last, ~last & (gap == 0) & joined, terminated, truncated, gap * ~last)
+
+
+def cut(episodes: Episodes, kept: np.ndarray) -> tuple[np.ndarray, Pieces]:
+    """The first of the kept rows in each run of consecutive steps, and where those runs lie."""
+    episode = np.cumsum(episodes.last) - episodes.last
+    clock = np.cumsum(episodes.missing + 1) - episodes.missing - 1
+    joined = (np.diff(episode[kept]) == 0) & (np.diff(clock[kept]) == 1)
+    starts = np.flatnonzero(np.append(True, ~joined))
+    first, final = kept[starts], kept[np.append(starts[1:], len(kept)) - 1]
+    ends = np.flatnonzero(episodes.last)
+    offset = clock[first] - clock[np.append(0, ends[:-1] + 1)[episode[first]]]
+    # A truncated episode is still whole without its last row, which may only hold an observation.
+    end = ends[episode[first]]
+    whole = (offset == 0) & (clock[end] - clock[final] <= ~episodes.terminated[end])
+    return starts, Pieces(np.unique(episode[first], return_inverse=True)[1], offset, whole)
 
 
 def _order(table: Table, columns: Columns, data: Data) -> tuple[np.ndarray, ...]:
@@ -60,7 +78,7 @@ def _order(table: Table, columns: Columns, data: Data) -> tuple[np.ndarray, ...]
         group = _number(group * rows + _number(data[column]))
     if not columns.step:
         order = np.argsort(group, kind="stable")
-        return order, np.append(np.diff(group[order]) != 0, True), np.zeros(rows, bool)
+        return order, np.append(np.diff(group[order]) != 0, True), np.zeros(rows, int)
     step = data[columns.step[0]]
     if not columns.episode and (np.diff(np.sort(step)) == 0).any():  # each restart is an episode
         group[1:] = np.cumsum(np.diff(step) <= 0)
@@ -77,7 +95,7 @@ def _order(table: Table, columns: Columns, data: Data) -> tuple[np.ndarray, ...]
         )
     # A counter shows missing rows. A clock can tick unevenly, so it only gives the order.
     counter = (step == step.round()).all() and 2 * (rise[~last] == 1).sum() >= (~last).sum()
-    return order, np.append(last, True), np.append((rise > 1) & counter, False)
+    return order, np.append(last, True), np.append((rise - 1).clip(0) * counter, 0).astype(int)
 
 
 def _number(values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What reading a log gives, and the memory that it may take."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,40 @@ from anypref.spaces import ActionSpace, ObservationSpace
 from anypref.spec import Spec, Transition
 
 
+class Pieces(NamedTuple):
+    """Where each piece lies in its episode. Each array has an entry for each of `starts`."""
+
+    episode: np.ndarray  # int: the episode's number, from 0
+    offset: np.ndarray  # int: how many of the episode's steps come before the piece
+    whole: np.ndarray  # bool: the piece is all of its episode
+
+
 class Logged(NamedTuple):
+    """Transitions in pieces: runs of consecutive steps, each ending terminated or truncated.
+
+    A piece is a whole episode, unless missing or dropped rows left holes in the episode. The row
+    before a hole is marked truncated, and its next observation is the real one.
+    """
+
     spec: Spec
     transitions: Transition  # grouped by episode, in time order
-    starts: np.ndarray  # the first row of each episode
-    dropped: int  # rows whose next observation or next mask is unknown
+    starts: np.ndarray  # the first row of each piece
+    dropped: int  # rows of the table that gave no transition
+    # The logged policy's probability of each row's action. For continuous actions it is a density
+    # over flat actions, which lie in [−1, 1].
+    probabilities: np.ndarray | None = None
+    reading: Mapping[str, Any] = {}  # how the table was read, as `logs.reading` describes
+    broken: Pieces | None = None  # None if every piece is a whole episode
+
+    @property
+    def pieces(self) -> Pieces:
+        count = len(self.starts)
+        return self.broken or Pieces(np.arange(count), np.zeros(count, int), np.ones(count, bool))
+
+    @property
+    def true_starts(self) -> np.ndarray:
+        """The rows at which episodes begin. The other `starts` come after a hole."""
+        return self.starts[self.pieces.offset == 0]
 
 
 def join(parts: Sequence[Any]) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from anypref.errors import AnyprefError, require
 from anypref.logs import MINARI, minari_data
 from anypref.logs.logged import Logged, join, require_discrete, require_room, row_bytes
+from anypref.logs.reading import with_reading
 from anypref.spaces import ActionSpace, ObservationSpace
 from anypref.spec import Observation, Outcome, Spec, Transition, check_objectives
 
@@ -61,7 +62,7 @@ def _read(dataset: Any, objectives: tuple[str, ...] | None, describe: Describe) 
     if not episodes:
         raise AnyprefError("It has no steps.")
     starts = np.cumsum([0, *(len(episode.action) for episode in episodes[:-1])])
-    return Logged(spec, join(episodes), starts, 0)
+    return with_reading(Logged(spec, join(episodes), starts, 0), {}, [], {})
 
 
 def _rewards(episode: Any, names: tuple[str, ...] | None) -> np.ndarray:

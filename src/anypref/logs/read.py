@@ -4,6 +4,7 @@ import csv
 import math
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -14,12 +15,13 @@ from anypref.errors import AnyprefError
 from anypref.logs import is_minari
 from anypref.logs.columns import Columns, find_columns
 from anypref.logs.csv_table import CsvTable
-from anypref.logs.episodes import arrange
+from anypref.logs.episodes import arrange, cut
 from anypref.logs.layout import Data, describe_actions, describe_observations
 from anypref.logs.logged import Logged, require_room, row_bytes
 from anypref.logs.minari_dataset import Describe, read_minari
 from anypref.logs.names import Name
 from anypref.logs.parquet_table import ParquetTable
+from anypref.logs.reading import with_reading
 from anypref.logs.table import Kind, Table, database
 from anypref.spaces import ActionSpace, Field, ObservationSpace
 from anypref.spec import Observation, Outcome, Spec, Transition
@@ -107,20 +109,35 @@ def _read(table: Table, settings: LogSettings, objectives: tuple[str, ...] | Non
             actions, data, columns.next_mask or columns.mask, rows if columns.next_mask else later
         ),
     )
-    episode = (np.cumsum(episodes.last) - episodes.last)[kept]
-    last, terminated = np.append(np.diff(episode) != 0, True), episodes.terminated[kept]
-    truncated = episodes.truncated[kept] | last & ~terminated
+    starts, pieces = cut(episodes, kept)
+    terminated, truncated = episodes.terminated[kept], episodes.truncated[kept]
+    truncated[starts - 1] |= ~terminated[starts - 1]
     outcome = Outcome(then, _stack(data, columns.rewards, rows), terminated, truncated)
     transitions = Transition(now, action[rows], outcome)
     _check_masks(table, columns, transitions, rows)
-    starts = np.flatnonzero(np.append(True, last[:-1]))
-    return Logged(spec, transitions, starts, len(action) - len(kept))
+    probabilities = data[columns.probability[0]][rows] if columns.probability else None
+    if probabilities is not None and not (fit := (probabilities > 0) & (probabilities <= 1)).all():
+        if settings.probability:
+            raise table.fault(rows[fit.argmin()], columns.probability[0], "is not in (0, 1].")
+        probabilities, columns = None, replace(columns, probability=[])
+    dropped = len(action) - len(kept)
+    log = Logged(spec, transitions, starts, dropped, probabilities, broken=pieces)
+    roles = {role: members for role, members in vars(columns).items() if role != "objectives"}
+    used = {column for members in roles.values() for column in members}
+    names = [name.text for name in table.names]
+    return with_reading(
+        log,
+        {role: [names[i] for i in members] for role, members in roles.items()},
+        [name for i, name in enumerate(names) if name and i not in used],
+        {"no next observation": dropped},
+    )
 
 
 def _kinds(table: Table, columns: Columns) -> dict[int, Kind]:
     flags = (columns.terminated, columns.truncated, columns.done, columns.mask, columns.next_mask)
     roles: dict[Kind, Sequence[int]] = {
         "observation": [*columns.observations, *columns.next_observations],
+        "probability": columns.probability,
         "reward": columns.rewards,
         "step": columns.step,
         "action": columns.action,

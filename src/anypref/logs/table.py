@@ -17,7 +17,7 @@ from anypref.logs.names import Name
 
 MAX_COLUMNS = 10_000
 
-Kind = Literal["observation", "reward", "action", "flag", "episode", "step", "image"]
+Kind = Literal["observation", "reward", "action", "flag", "episode", "step", "image", "probability"]
 
 _ADVICE = {
     "observation": "Number its values (0, 1, 2, ...) if they are categories, or leave the column "
@@ -174,6 +174,8 @@ def _convert(value: str, kind: Kind) -> str:
 def _valid(values: np.ndarray, kind: Kind) -> np.ndarray:
     if kind in ("image", "episode"):
         return values.astype(bool)
+    if kind == "probability":
+        return np.ones(len(values), bool)
     if kind == "flag":
         return (values == 0) | (values == 1)
     if kind == "action":
