@@ -6,15 +6,16 @@ import numpy as np
 
 from anypref.agent.selection import Policies
 from anypref.errors import AnyprefError
-from anypref.evaluation.confirm import confirm
+from anypref.evaluation.confirm import BOLD, SAFE, Contest
 from anypref.evaluation.trials import Trials, draw_seeds
-from anypref.front.dominance import non_dominated
+from anypref.front.dominance import distinct, non_dominated
 from anypref.front.goal import Goal
 from anypref.front.scaling import on_simplex
 from anypref.front.weights import sample_weights
 
 ROUNDS, PROBES, NEIGHBOURS = 3, 512, 4
-SEARCHING = 0.3  # of the step budget
+# Multiples of the step budget. The last two are spent only where nothing has passed at first.
+SEARCHING, SCREENING, SEARCHING_SAFE, RACING = 0.3, 0.4, 0.6, 0.7
 LONGEST = 50_000  # the steps after which an episode with no time limit counts as endless
 
 
@@ -46,7 +47,19 @@ def search(
     whole = _whole(trials, goal)
     if not (table := table[whole(table)]):
         raise _endless(trials)
-    return confirm(trials, table, goal, budget, episodes, whole, rng)
+    contest = Contest(trials, table, goal, budget, episodes, whole, rng)
+    if not trials.tails.chance:
+        contest.test(BOLD + SAFE)
+        if not trials.tails.chance:  # which may show only on routes that the pilot didn't take
+            return contest.result()
+        contest = Contest(trials, contest.table, goal, budget, episodes, whole, rng)
+    contest.screen(SCREENING * budget)
+    contest.test(BOLD)
+    if len(goal.limits) and contest.shares() is None and contest.near():
+        safer = _probe_safe_side(trials, goal, SEARCHING_SAFE * budget, max(each, 8), rng)
+        contest.race(safer, RACING * budget)
+    contest.test(SAFE)
+    return contest.result()
 
 
 def _play_out(
@@ -106,8 +119,9 @@ def _explore(
         joined = Policies.join(*tables)
         rows = np.flatnonzero(whole(joined))
         if len(rows):
-            rows = rows[non_dominated(joined[rows].estimate(goal.discounted).mean)]
-        # What beats a known policy by luck must not remove the fallback.
+            # What beats a policy by luck must not remove the fallback.
+            keep = distinct if trials.tails.chance else non_dominated
+            rows = rows[keep(joined[rows].estimate(goal.discounted).mean)]
         return joined[np.union1d(rows, np.arange(known))]
 
     # A front of returns can lack the anchor that is best in totals.
@@ -120,6 +134,20 @@ def _explore(
         probes = [trials.within(share, model.condition(weights, rule), seeds) for rule in rules]
         table = best_of(table, *probes)
     return table
+
+
+def _probe_safe_side(
+    trials: Trials, goal: Goal, budget: float, episodes: int, rng: np.random.Generator
+) -> Policies:
+    """Policies for weights that favour the bounded objectives, by little or by much."""
+    model, seeds = trials.model, draw_seeds(rng, episodes)
+    weights = sample_weights(rng, 0 if model.policy_type.closed else PROBES, len(goal.objectives))
+    favour = 10 ** rng.uniform(0, 1.5, (len(weights), len(goal.columns)))
+    weights[:, goal.columns] *= favour**goal.signs
+    rules = range(len(model.policy_type.rules))
+    each = [model.condition(on_simplex(weights), rule) for rule in rules]
+    found = Policies.join(*(trials.within(budget / len(rules), x, seeds) for x in each))
+    return found[distinct(found.returns)] if found else found
 
 
 def _near_boundary(

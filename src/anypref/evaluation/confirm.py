@@ -10,49 +10,24 @@ from anypref.evaluation.trials import Trials, draw_seeds
 from anypref.front.goal import Goal
 from anypref.front.intervals import Estimate
 
-# Multiples of the step budget: all screening, one candidate's test, and all tests' second looks.
-SCREENING, TESTING, SPARE = 0.5, 0.2, 1.2
-SCREENINGS, ATTEMPTS, LOOKS = 64, 5, 2
+# Multiples of the step budget: one candidate's first look, and all tests' second looks.
+TESTING, SPARE = 0.2, 1.2
+SCREENINGS, LOOKS = 64, 2
+# For each attempt, by how many standard errors an untested candidate is taken to be worse than it
+# looks. It gets the benefit of the doubt at first, and the last attempts are safe ones.
+BOLD, SAFE = (-0.5, 0.5, 1.5), (2.0, 3.0)
+ATTEMPTS = len(BOLD) + len(SAFE)
 RISK = 0.01  # that any look of any attempt passes a policy that misses a bound
 TAIL = RISK / ATTEMPTS / LOOKS
+RACERS = 32
 ONE_SIGMA = 0.16
 # The most episodes in a first look. A task that shows no chance may hide a rare mishap.
 MOST, STEADY = 4096, 1024
 
 
-def confirm(
-    trials: Trials,
-    table: Policies,
-    goal: Goal,
-    budget: int,
-    episodes: int | None,
-    whole: Callable[[Policies], np.ndarray],
-    rng: np.random.Generator,
-) -> tuple[Policies, np.ndarray]:
-    """The tested policies, and their shares in the best answer that passed.
+class Contest:
+    """`whole` says which policies were played far enough to count."""
 
-    `whole` says which policies were played far enough to count.
-    """
-    chance = trials.tails.chance
-    contest = _Contest(trials, table, goal, budget, episodes, whole, rng)
-    if chance:
-        contest.screen(SCREENING * budget)
-    contest.test()
-    if not chance and trials.tails.chance:  # it shows only on routes that the pilot didn't take
-        return confirm(trials, contest.table, goal, budget, episodes, whole, rng)
-    table, fresh = trials.tails.widen(contest.table), contest.fresh
-    estimate = table.estimate(goal.discounted)
-    values, doubt = estimate.mean, estimate.margins(TAIL)
-    shares = goal.solve(values[fresh], doubt[:, fresh]) if fresh.any() else None
-    if shares is None:
-        # Those never tested may look good by luck, and would make the refusal contradict itself.
-        shown = fresh | (goal.room(values, doubt) < 0).any(axis=1)
-        shown |= not shown.any()
-        raise goal.refusal(values[shown], doubt[:, shown], "measured", TAIL)
-    return table[fresh], shares
-
-
-class _Contest:
     def __init__(
         self,
         trials: Trials,
@@ -87,13 +62,47 @@ class _Contest:
             seeds = draw_seeds(self.rng, max(int(self.table.episodes[rows].min()), enough // 8))
             self._keep(self.trials.extend(self.table, rows, seeds))
 
-    def test(self) -> None:
-        """Test the best answer afresh until it consists of tested rows.
+    def race(self, more: Policies, budget: float) -> None:
+        """Add candidates, and find the safest untested ones by successive halving."""
+        self.fresh = np.append(self.fresh, np.zeros(len(more), bool))
+        self._keep(Policies.join(self.table, more))
+        untested, rounds = ~self.fresh, RACERS.bit_length() - 1
+        for index in range(rounds):
+            values = self.table.estimate(self.goal.discounted).mean
+            room = self.goal.room(values, 0 * values).min(axis=1)
+            ranked = np.flatnonzero(untested)[np.argsort(-room[untested], kind="stable")]
+            if not len(rows := ranked[: RACERS >> index]):
+                break
+            count = np.clip(budget / rounds / len(rows) / self.trials.length, 2, self.first_look)
+            self.table = self.trials.extend(self.table, rows, draw_seeds(self.rng, int(count)))
+        self._keep(self.table)
 
-        Rows get the benefit of the doubt at first, and ever less of it, so that the last attempts
-        are safe ones.
-        """
-        for caution in np.linspace(-0.5, 3, ATTEMPTS):
+    def near(self) -> bool:
+        """Whether any candidate may yet meet the bounds."""
+        estimate = self._estimate()
+        hope = -estimate.margins(TAIL)[::-1]
+        return bool((self.goal.room(estimate.mean, hope) >= 0).all(axis=1).any())
+
+    def shares(self) -> np.ndarray | None:
+        """The tested policies' shares in the best answer that passed, if any did."""
+        estimate, fresh = self._estimate(), self.fresh
+        doubt = estimate.margins(TAIL)
+        return self.goal.solve(estimate.mean[fresh], doubt[:, fresh]) if fresh.any() else None
+
+    def result(self) -> tuple[Policies, np.ndarray]:
+        """The tested policies with those shares, or a refusal."""
+        if (shares := self.shares()) is not None:
+            return self.trials.tails.widen(self.table)[self.fresh], shares
+        estimate = self._estimate()
+        values, doubt = estimate.mean, estimate.margins(TAIL)
+        # Those never tested may look good by luck, and would make the refusal contradict itself.
+        shown = self.fresh | (self.goal.room(values, doubt) < 0).any(axis=1)
+        shown |= not shown.any()
+        raise self.goal.refusal(values[shown], doubt[:, shown], "measured", TAIL)
+
+    def test(self, cautions: tuple[float, ...]) -> None:
+        """Test the best answer afresh until it consists of tested rows."""
+        for caution in cautions:
             rows = self._promising(caution)
             if not len(untested := rows[~self.fresh[rows]]):
                 break

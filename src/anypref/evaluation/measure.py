@@ -61,7 +61,8 @@ def measure(
     if not trials.tails.chance:
         stage(ANCHORS)
         found = _probe(trials, PROBING / ANCHORS, first, draw_seeds(rng, 1), rng)
-        count = np.clip(stage(REPEATING) / len(found) / trials.length, 1, max(1, 256 // len(found)))
+        affordable = stage(REPEATING) / trials.per_step / trials.length
+        count = max(1, min(affordable, 256) / len(found))
         found = trials.extend(found, np.arange(len(found)), draw_seeds(rng, int(count)))
     if trials.tails.chance:  # which may have shown only on routes that the pilot didn't take
         stage(NOISY_PROBING)

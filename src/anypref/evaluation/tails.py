@@ -165,6 +165,7 @@ def _departures(totals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     width, outlier = reach.sum(axis=0), reach > FENCE * noise
     heavy = outlier & (reach <= SUDDEN * noise)
     # Few episodes leave wide gaps by chance.
-    split = np.diff(ordered, axis=1).max(axis=1) >= np.clip(1.1 - count / 50, 0.5, 0.98) * width
+    gap = max(1.1 - count / 50, 0.5) if outer else 1 - 1 / SUDDEN
+    split = np.diff(ordered, axis=1).max(axis=1) >= gap * width
     jumps = np.where(split & ~heavy.any(axis=0), width, reach * (outlier & ~heavy))
     return jumps, reach * heavy, noise

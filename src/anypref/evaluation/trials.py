@@ -12,6 +12,7 @@ from anypref.evaluation.tails import Tails
 from anypref.front.intervals import Estimate
 
 VALUES_PER_STEP = 50_000  # action values that take about as long to compute as a simulator's step
+FORWARD = 4  # a network's pass over an observation costs this many policies' decisions
 
 
 def draw_seeds(rng: np.random.Generator, count: int) -> list[int]:
@@ -28,6 +29,8 @@ class Trials:
         self.model = model
         self.simulator = simulator
         self.tails = Tails(simulator.objectives)
+        self.per_decision = simulator.values / VALUES_PER_STEP  # the network's work, in steps
+        self.per_step = 1 + FORWARD * self.per_decision
         self.until = math.inf  # the simulator's step count that no trial may pass
         self.length = 1.0  # the mean episode length in the latest trial
         self._played = np.zeros(2)  # the steps and episodes of all trials, policy by policy
@@ -84,15 +87,17 @@ class Trials:
         Sharing makes the cost unknown beforehand, so each batch is sized from the one before.
         The network's work counts too, which matters with thousands of actions.
         """
-        per_decision = self.simulator.values / VALUES_PER_STEP
 
         def spent() -> float:
-            return self.simulator.steps + per_decision * self._played[0]
+            return self.per_step * self.simulator.steps + self.per_decision * self._played[0]
 
         end = spent() + min(budget, self.room)
         # The latest trial may have held good policies alone, and others can take far longer.
         length = max(self.length, self._played[0] / max(self._played[1], 1))
-        size = max(1, int((end - spent()) / (len(seeds) * length * (1 + per_decision)) / 2))
+        size = max(
+            1,
+            int((end - spent()) / (len(seeds) * length * (self.per_step + self.per_decision)) / 2),
+        )
         parts = [self.run(conditions[:0], seeds)]
         done = 0
         while (

@@ -91,7 +91,7 @@ class Estimate(NamedTuple):
 
         share = (drop / np.where(width > 0, width, 1)).clip(0, 1)  # of episodes at the ceiling
         lowest = betaincinv(np.maximum(count * share, 1e-9), count * (1 - share) + 1, tail)
-        exact = (share - lowest) * width
+        exact = (share - lowest).clip(0) * width
         # Only a sample that lies on its floor and ceiling alone has this much variance.
         most = share * (1 - share) * width**2
         two_outcomes = (width > 0) & (self.stderr**2 * (count - 1) >= (1 - 1e-6) * most)
