@@ -61,7 +61,7 @@ def test_thousands_of_actions_cut_the_weights_that_are_tried():
     task, settings = prepare(Catalogue, [settings])
     model = untrained_model(task.spec, settings)
     trials = Trials(model, Simulator(task, settings))
-    assert 10 < len(trials.within(300, model.condition(np.full((5000, 2), 0.5)), [0])) < 100
+    assert 10 < len(trials.within(400, model.condition(np.full((5000, 2), 0.5)), [0])) < 100
 
 
 def test_32_objectives_are_measured(tmp_path):

@@ -102,7 +102,7 @@ def test_ties_and_noise(view, runs, with_front):
     for values in ([50, 50, 50], [0, 0, 0], [0, 30, 30]):
         row, command = slide(page, values)
         assert row == selected(agent, loads(f"[{command[3]}]"))
-    assert "(-1.023 to 1.023)" in page.inner_text("#chosen")  # 2.045 standard errors, for 30 episodes
+    assert "(-1.023 to 1.023)" in page.inner_text("#chosen")  # 2.045 standard errors
 
 
 def test_two_thousand_policies_in_six_objectives(view, tmp_path, with_front):

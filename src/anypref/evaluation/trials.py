@@ -12,7 +12,7 @@ from anypref.evaluation.tails import Tails
 from anypref.front.intervals import Estimate
 
 VALUES_PER_STEP = 50_000  # action values that take about as long to compute as a simulator's step
-FORWARD = 4  # a network's pass over an observation costs this many policies' decisions
+FORWARD = 10  # a network's pass over an observation costs this many policies' decisions
 
 
 def draw_seeds(rng: np.random.Generator, count: int) -> list[int]:
