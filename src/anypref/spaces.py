@@ -297,7 +297,8 @@ class ActionSpace(Record):
             flags = np.empty(0, np.float32)
         shapes = ((self.size,), self.counts)
         per_action = flags.shape in shapes or flags.shape[1:] in shapes
-        if flags.shape[-1:] == (sum(self.counts),) and (by_component or not per_action):
+        end_to_end = (sum(self.counts),) in (flags.shape, flags.shape[1:])
+        if end_to_end and (by_component or not per_action):
             flags = flags[..., self.component_flags()].min(axis=-2)
         elif not per_action:
             raise AnyprefError(

@@ -40,10 +40,10 @@ def test_copies_of_an_instance_that_ignores_its_seed_do_not_replay_one_another()
     assert len(set(first)) == 3 and first[0] == first[3]
 
 
-SHARED = np.random.default_rng(0)
+SHARED, LEGACY = np.random.default_rng(0), np.random.RandomState(0)
 
 
-@pytest.mark.parametrize("draw", [np.random.rand, random.random, SHARED.random])
+@pytest.mark.parametrize("draw", [np.random.randn, random.random, SHARED.random, LEGACY.randn])
 def test_each_copy_has_its_own_place_in_a_generator_that_all_share(draw):
     class Tolls(Walk):
         def __init__(self):

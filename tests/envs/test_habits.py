@@ -27,12 +27,15 @@ def test_masks_are_obeyed_in_measuring_playing_and_collecting(where, tmp_path):
     assert anypref.collect(source, out=tmp_path / "log.csv", episodes=20)["steps"] == 40
 
 
-def test_masks_of_components_may_be_laid_end_to_end():
+@pytest.mark.parametrize("in_info", [False, True])
+def test_masks_of_components_come_in_a_tuple_or_end_to_end(in_info):
     class Pair(Walk):
         action_space = spaces.MultiDiscrete([2, 2])
+        action_masks = None if in_info else lambda self: [False, True, True, True]
 
-        def action_masks(self):
-            return [False, True, True, True]
+        def reset(self, **options):
+            info = {"action_mask": ([0, 1], [1, 1])} if in_info else {}
+            return super().reset(**options)[0], info
 
         def step(self, action):
             return super().step(action[0])
@@ -100,7 +103,7 @@ class Centred(gym.ObservationWrapper):
 )
 def test_running_statistics_are_refused(wrap):
     with pytest.raises(AnyprefError, match=r"keeps running statistics.*Drop the wrapper"):
-        task_of(lambda: wrap(mo_gymnasium.make("mo-mountaincar-v0")))
+        task_of(wrap(mo_gymnasium.make("mo-mountaincar-v0")))
 
 
 def test_frozen_statistics_are_kept():

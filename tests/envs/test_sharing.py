@@ -38,6 +38,7 @@ from anypref.envs import sharing
 @pytest.fixture(autouse=True)
 def no_worker_is_left(monkeypatch):
     monkeypatch.setattr(sharing, "SLOW_STEP", 1.0)  # or a busy machine would decide
+    monkeypatch.setattr(sharing, "SLOW_STEP_FRESH", 1.0)
     before = psutil.Process().children()
     yield
     assert psutil.Process().children() == before
@@ -132,11 +133,35 @@ def test_a_generator_out_of_reach_gets_one_copy_whose_episodes_never_repeat():
     assert task.exclusive and len({*draws(task, range(8)), *draws(task, range(8))}) == 16
 
 
+def test_an_instance_that_holds_the_only_licence_is_used_itself():
+    with contextlib.closing(Licensed()) as env:
+        env.reset()
+        assert walks_whole(task_of(env))
+
+
 def test_an_instance_is_learned_as_it_was_changed():
     env = mo_gymnasium.make("deep-sea-treasure-v0")
     env.unwrapped.sea_map = env.unwrapped.sea_map * np.where(env.unwrapped.sea_map > 0, 10, 1)
     task = task_of(env)
     assert not task.exclusive and totals(task, [0], action=1)[0, 0] == pytest.approx(7)
+
+
+def test_an_instance_with_native_parts_is_copied_only_if_its_copies_play_alike():
+    class Native(Walk, gym.utils.EzPickle):
+        def __init__(self):
+            gym.utils.EzPickle.__init__(self)
+            self.engine = memoryview(bytearray([1]))  # which cannot be copied
+
+        def step(self, action):
+            observation, reward, *rest = super().step(action)
+            return observation, reward * self.engine[0], *rest
+
+    env = Native()
+    env.length = 4
+    task = task_of(env)
+    assert not task.exclusive and totals(task, [0]).tolist() == [[4, 0]]
+    env.engine[0] = 3
+    assert totals(task_of(env), [0]).tolist() == [[12, 0]]
 
 
 def test_an_instance_that_its_own_functions_refer_to_is_used_itself():
@@ -146,16 +171,16 @@ def test_an_instance_that_its_own_functions_refer_to_is_used_itself():
 
 
 @pytest.mark.slow
-def test_a_simulator_that_uses_jax_is_probed_and_run_in_fresh_interpreters(tmp_path):
+def test_a_simulator_that_uses_jax_is_tried_in_a_fresh_interpreter(tmp_path):
     (tmp_path / "on_jax.py").write_text(
         "import jax.numpy as jnp\n"
-        "from awkward import SharedClock\n"
-        "class OnJax(SharedClock):\n"
+        "from awkward import Walk\n"
+        "class OnJax(Walk):\n"
         "    def step(self, action):\n"
         "        return super().step(int(jnp.abs(action)))\n"
     )
     task = task_of(f"{tmp_path}/on_jax.py:OnJax")
-    assert task.placement == ("apart", True) and totals(task, [0]).tolist() == [[10, 0]]
+    assert not task.exclusive and walks_whole(task)
 
 
 @pytest.mark.parametrize("locked", [False, True])

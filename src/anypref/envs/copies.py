@@ -35,12 +35,14 @@ class Recipe(NamedTuple):
     shared: SharedGenerators = SharedGenerators()
     overwrites: bool = False  # whether it reuses the arrays it returns, which copies may share
     keep_open: bool = False  # whether `make` lends an instance that others will use again
+    variants: int = 1  # how many environments `make(variant=...)` gives. The seed picks one
 
 
 class Copy:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, variant: int) -> None:
         Streams.release()  # a constructor may seed the global generators
-        self.env = recipe.make()
+        self.env = recipe.make(variant=variant) if variant else recipe.make()
+        self.variant = variant
         self.streams = Streams(self.env, recipe.shared)
         self.reader = InfoReader(recipe.keys) if recipe.keys else None
         self.actions = describe_actions(self.env.action_space)
@@ -116,13 +118,20 @@ class LocalCopies:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self.copies: dict[int, Copy] = {}
+        self.seeds: dict[int, int] = {}  # each lane's last, if there are variants
 
     def reset(self, lanes: Sequence[int], seeds: Sequence[int | None]) -> Results:
         rows = []
         try:
             for lane, seed in zip(lanes, seeds, strict=True):
+                variant = 0
+                if self.recipe.variants > 1:
+                    seed = self._seed_for(lane) if seed is None else seed
+                    self.seeds[lane], variant = seed, seed % self.recipe.variants
+                    if lane in self.copies and self.copies[lane].variant != variant:
+                        self.close(lane)
                 if lane not in self.copies:
-                    self.copies[lane] = Copy(self.recipe)
+                    self.copies[lane] = Copy(self.recipe, variant)
                 rows.append(self.copies[lane].reset(seed))
         except AnyprefError as error:
             return rows, error
@@ -144,3 +153,6 @@ class LocalCopies:
             copy = self.copies.pop(one)
             if not self.recipe.keep_open:
                 copy.env.close()
+
+    def _seed_for(self, lane: int) -> int:
+        return int(np.random.default_rng([self.seeds[lane], lane]).integers(2**31))

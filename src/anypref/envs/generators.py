@@ -17,6 +17,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import gymnasium
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from anypref.envs.wrappers import layers
 
@@ -72,7 +73,10 @@ def _state(generator: Generator) -> Any:
     if isinstance(generator, random.Random):
         return generator.getstate()
     if isinstance(generator, np.random.RandomState):
-        return generator.get_state(legacy=False)
+        state = generator.get_state(legacy=False)
+        if "key" in state["state"]:  # as a list, it is set many times faster
+            state["state"]["key"] = state["state"]["key"].tolist()
+        return state
     return generator.state
 
 
@@ -141,9 +145,13 @@ class Streams:
     """The random numbers of one copy: its own generators, and its place in the shared ones."""
 
     holder: ClassVar["Streams | None"] = None  # whose states the shared generators now have
+    outer_bits: ClassVar[Any] = None  # of NumPy's global generator, while no copy holds it
 
     def __init__(self, env: gymnasium.Env, shared: SharedGenerators) -> None:
         self.env, self.shared = env, shared
+        # NumPy's global generator takes a copy's own bits far faster than it takes a state.
+        self.bits = np.random.MT19937(0) if GLOBAL[0] in shared else None
+        self.swapped = [generator for generator in shared if generator is not GLOBAL[0]]
         self.own: list[Generator] = []
         self.states: list[Any] = []
         self.resets = 0
@@ -170,13 +178,23 @@ class Streams:
     def take(self) -> None:
         """Put the shared generators where this copy left them."""
         if Streams.holder is not self:
-            Streams.release()
-            for generator, state in zip(self.shared, self.states, strict=False):
+            if Streams.holder is None:
+                Streams.outer_bits = get_bit_generator()
+            elif Streams.holder.swapped:
+                Streams.holder.save()
+            for generator, state in zip(self.swapped, self.states, strict=False):
                 _restore(generator, state)
             Streams.holder = self
+        if self.bits is not None:
+            # Every time, since it drops a cached normal draw: results must not depend on company.
+            set_bit_generator(self.bits)
+
+    def save(self) -> None:
+        self.states = [_state(generator) for generator in self.swapped]
 
     @staticmethod
     def release() -> None:
-        if (holder := Streams.holder) is not None:
-            holder.states = [_state(generator) for generator in holder.shared]
+        if Streams.holder is not None:
+            Streams.holder.save()
             Streams.holder = None
+            set_bit_generator(Streams.outer_bits)

@@ -51,9 +51,10 @@ class HostBatch:
         self.lanes, self.limit, self.phase = lanes, limit, phase
         self.decode = spec.actions.decoder()
         self.steps = 0
+        self._all_legal = np.ones((lanes, spec.actions.size), bool)
         self._used: list[int] = []
         self._given: list[Any] = [None] * lanes
-        self._ages = np.zeros(lanes, int)
+        self._ages = [0] * lanes
         self._waiting: dict[int, int | None] = {}  # lanes to reset, with their seeds
 
     @property
@@ -81,46 +82,59 @@ class HostBatch:
                 if error:
                     raise error
                 values, masks = zip(*rows, strict=True)
-                seen = self._flatten_all(values, masks, False) or _stack(
+                seen = self._flatten_all(values, masks) or _stack(
                     [flatten_one(self.spec, value, mask, False) for value, mask in rows]
                 )
             except AnyprefError as fault:
                 message = f"{fault} This came from reset()."
                 raise faults.at_step(self.phase, self.steps, message) from fault
-            self._ages[lanes] = 0
+            for lane in lanes:
+                self._ages[lane] = 0
             self._keep(lanes, values, seen)
         return self._latest
 
     def step(self, actions: np.ndarray, live: np.ndarray) -> Outcome:
         """Step the lanes whose indices are in `live`."""
         self.observation()
-        lanes, count = live.tolist(), len(self._used)
-        rewards = np.zeros((count, len(self.spec.objectives)))
-        terminated, truncated = np.zeros((2, count), bool)
+        lanes = live.tolist()
         if not lanes:
-            return Outcome(self._latest, rewards, terminated, truncated)
-        rows, error = self.copies.step(lanes, self.spec.actions.each(self.decode(actions[live])))
-        self._ages[live] += 1
+            return self._spread(live, np.zeros((0, len(self.spec.objectives))), False, False)
+        everyone = lanes == self._used
+        decoded = self.decode(actions[: len(lanes)] if everyone else actions[live])
+        rows, error = self.copies.step(lanes, self.spec.actions.each(decoded))
+        ages, limit = self._ages, self.limit
+        for lane in lanes:
+            ages[lane] += 1
         if error:
             self._check_each(lanes, rows)
             self.steps += 1
             raise faults.at_step(self.phase, self.steps, error) from error
-        values, masks, given_rewards, terminated[live], cut = zip(*rows, strict=True)
-        truncated[live] = (self._ages[live] >= self.limit) | cut
-        reward = self._read_all(given_rewards)
-        seen = self._flatten_all(values, masks, (terminated | truncated)[live])
+        values, masks, rewards, ends, cuts = zip(*rows, strict=True)
+        if max(ages) >= limit:
+            cuts = tuple(cut or ages[lane] >= limit for lane, cut in zip(lanes, cuts, strict=True))
+        terminated, truncated = np.array(ends), np.array(cuts)
+        reward, seen = self._read_all(rewards), self._flatten_all(values, masks)
         if reward is None or seen is None:
             reward, observations = self._check_each(lanes, rows)
-            seen = _stack(observations)
+            reward, seen = np.array(reward), _stack(observations)
         else:
             self.steps += len(lanes)
-        rewards[live] = reward
         self._keep(lanes, values, seen)
-        return Outcome(self._latest, rewards, terminated, truncated)
+        if everyone:
+            return Outcome(self._latest, reward, terminated, truncated)
+        return self._spread(live, reward, terminated, truncated)
 
     def close(self) -> None:
         self._waiting = {}
         self.copies.close()
+
+    def _spread(self, live: np.ndarray, reward: Any, terminated: Any, truncated: Any) -> Outcome:
+        """The outcome for all lanes, in which those that did not step have zeros."""
+        rewards = np.zeros((len(self._used), reward.shape[1]))
+        ends = np.zeros((2, len(self._used)), bool)
+        if len(live):
+            rewards[live], ends[0, live], ends[1, live] = reward, terminated, truncated
+        return Outcome(self._latest, rewards, *ends)
 
     def _keep(self, lanes: list[int], values: Sequence[Any], seen: Observation) -> None:
         if lanes == self._used:
@@ -148,26 +162,25 @@ class HostBatch:
             return None
         return reward[:, self.order] if self.order else reward
 
-    def _flatten_all(
-        self, values: Sequence[Any], masks: Sequence[Any], ended: Any
-    ) -> Observation | None:
+    def _flatten_all(self, values: Sequence[Any], masks: Sequence[Any]) -> Observation | None:
         if (flat := self.spec.observations.flatten_each(values)) is None:
             return None
-        unmasked = all(mask is None for mask in masks)
-        if unmasked:
-            legal = np.ones((len(values), self.spec.actions.size), bool)
-        else:
+        if not self.spec.mask_columns and all(mask is None for mask in masks):
+            return Observation(*flat, self._all_legal[: len(values)])
+        legal = self._all_legal[: len(values)]
+        if any(mask is not None for mask in masks):
+            if self.spec.actions.shape and any(isinstance(mask, tuple) for mask in masks):
+                return None  # a mask for each component
+            # A copy's mask from a method is None once it has terminated.
+            given = [self._all_legal[0] if mask is None else mask for mask in masks]
             try:
-                legal = self.spec.actions.flatten_mask(list(masks))
+                legal = self.spec.actions.flatten_mask(given)
             except AnyprefError:
                 return None
-            if legal.shape[0] != len(values) or np.ndim(masks[0]) == 0:
+            if len(legal) != len(values) or not np.ndim(given[0]):
                 return None
-        if not unmasked or self.spec.mask_columns:
-            legal = self.spec.restrict(legal, flat[0])
-            if not (legal.any(axis=1) | ended).all():
-                return None
-        return Observation(*flat, legal)
+        legal = self.spec.restrict(legal, flat[0])
+        return Observation(*flat, legal) if legal.any(axis=1).all() else None
 
     def _check_each(self, lanes: list[int], rows: list[tuple]) -> tuple[Any, list[Observation]]:
         rewards, observations = [], []

@@ -19,6 +19,7 @@ from anypref.envs.instance import Instance, Lent
 from anypref.envs.sharing import Placement, is_slow, place
 from anypref.envs.source import Maker
 from anypref.envs.survey import Survey
+from anypref.envs.vector import Variants
 from anypref.envs.wrappers import (
     extend_time_limit,
     layers,
@@ -59,7 +60,7 @@ def open_gymnasium(maker: Maker, env: Any, settings: Settings, making: float) ->
     """`env` is the first that `maker` made, which took `making` seconds."""
     make = Factory(maker, settings.env_args, settings.max_episode_steps)
     given = maker.function.env if isinstance(maker.function, Instance) else None
-    lent = env is given
+    lent, copied = env is given, isinstance(maker.function, Instance | Variants)
     try:
         for name in ("observation_space", "action_space"):
             if getattr(env, name, None) is None:
@@ -68,7 +69,7 @@ def open_gymnasium(maker: Maker, env: Any, settings: Settings, making: float) ->
         own_limit = time_limit(env)
         extend_time_limit(env, settings.max_episode_steps or 0)
         limit = settings.max_episode_steps or own_limit or EPISODE_CAP
-        watch = Watch(env, None if given is not None else [maker.function, settings.env_args])
+        watch = Watch(env, None if copied else [maker.function, settings.env_args])
         survey = Survey(env, settings.objectives, limit)
     finally:
         started = time.perf_counter()
@@ -81,22 +82,25 @@ def open_gymnasium(maker: Maker, env: Any, settings: Settings, making: float) ->
     spec = Spec(
         observations=survey.observations, actions=survey.actions, objectives=check_objectives(names)
     )
-    recipe = Recipe(make, keys, watch.drawn_from(), survey.overwrites)
+    variants = len(maker.function.makers) if isinstance(maker.function, Variants) else 1
+    recipe = Recipe(make, keys, watch.drawn_from(), survey.overwrites, variants=variants)
     if lent:
         placement = Placement("kept")
-    elif _known_to_be_independent(env, survey):
+    elif _is_standard(env) and (_runs_on_jax(env) or not is_slow(survey)):
         placement = Placement("here")
     else:
         placement = place(recipe, spec, limit, survey, making)
+        if placement.exclusive and _is_standard(env):  # the trial only decides about workers
+            placement = Placement("here")
     if placement.where == "kept" and not lent:
         refuse_drifting_wrapper(env)
-    if placement.exclusive:
+    if placement.exclusive and variants == 1:
         if given is not None:  # its copies would share whatever it has opened
             extend_time_limit(given, settings.max_episode_steps or 0)
             recipe = recipe._replace(make=Lent(given), keep_open=True)
         elif placement.where == "kept":
             recipe = recipe._replace(make=_Kept(make), keep_open=True)
-        elif not _opens_again(make):
+        elif not can_open(make):
             recipe = recipe._replace(make=Lent(env))
     # The first step may compile or load something.
     seconds = float(np.mean(survey.step_seconds[1:] or survey.step_seconds))
@@ -116,8 +120,8 @@ class _Kept:
         return self.env
 
 
-def _opens_again(make: Callable[[], Any]) -> bool:
-    """Not if the first instance still holds a lock that its close() does not give up."""
+def can_open(make: Callable[[], Any]) -> bool:
+    """Not if another instance holds a lock: the user's own, or one whose close() keeps it."""
     try:
         with contextlib.closing(make()) as env:
             env.reset(seed=0)
@@ -126,11 +130,15 @@ def _opens_again(make: Callable[[], Any]) -> bool:
     return True
 
 
-def _known_to_be_independent(env: Any, survey: Survey) -> bool:
-    *wrappers, inner = (type(layer).__module__ for layer in layers(env))
+def _is_standard(env: Any) -> bool:
+    """Whether all of it comes from us or the libraries, whose copies are independent."""
+    *wrappers, _ = (type(layer).__module__ for layer in layers(env))
     plain = all(module.startswith(("gymnasium.", "mo_gymnasium.")) for module in wrappers)
-    ours = inner == "anypref.envs.adapter"
-    return plain and (ours or (identify(env)[0] and not is_slow(survey)))
+    return plain and (_runs_on_jax(env) or identify(env)[0])
+
+
+def _runs_on_jax(env: Any) -> bool:
+    return type(env.unwrapped).__module__ == "anypref.envs.adapter"
 
 
 def _objectives(env: Any, survey: Survey, names: tuple[str, ...] | None) -> tuple[str, ...]:

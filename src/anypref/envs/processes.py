@@ -28,7 +28,7 @@ from anypref.envs.source import files_named_in, load_module
 from anypref.errors import AnyprefError
 
 CLOSING_SECONDS = 5.0  # for an idle worker to close its copies
-STOPPING_SECONDS = 1.0  # between SIGTERM and SIGKILL
+STOPPING_SECONDS = 2.0  # between SIGTERM and SIGKILL
 STARTING_SECONDS = 30.0  # more patience for a fresh interpreter, which imports and compiles
 
 _NEED_THREADS = ("jax", "jaxlib", "torch", "tensorflow")
@@ -103,15 +103,18 @@ def stop(workers: list[Worker]) -> None:
             time.sleep(0.001)
 
     running = [worker for worker in workers if worker.status is None]
+    busy = [worker for worker in running if worker.busy]
     idle = [worker for worker in running if not worker.busy]
     try:
-        for worker in running:
-            if worker.busy:
-                worker.signal(signal.SIGTERM)
-            else:
-                worker.send("")
+        # The busy go first, or one that waits for a lock could take it as another gives it up.
+        for worker in busy:
+            worker.signal(signal.SIGTERM)
+        wait(busy, STOPPING_SECONDS)
+        for worker in busy:
+            worker.signal(signal.SIGKILL)
+        for worker in idle:
+            worker.send("")
         wait(idle, CLOSING_SECONDS)
-        wait(running, STOPPING_SECONDS)
     finally:
         for worker in running:
             worker.signal(signal.SIGKILL)
@@ -142,6 +145,7 @@ def _fork(pipe: Connection, target: Any, trial: bool) -> int:
         return pid
     try:
         gc.freeze()  # the parent's garbage is the parent's to finalise
+        gc.callbacks.clear()  # JAX has one
         for other in list(_open_pipes):
             other.close()
         _settle(trial)

@@ -75,10 +75,12 @@ def place(recipe: Recipe, spec: Spec, limit: int, survey: Survey, making: float)
         return Placement("kept")
     if together == "independent" and not is_slow(survey, fresh):
         return Placement("here")
+    if together == "disturbed" and fresh:  # an interpreter for each copy would fill the memory
+        return Placement("alone")
     apart = trial(WorkerCopies(recipe, 2, fresh, patience))
     if together == "independent":
         return Placement("cores" if apart == "independent" else "here", fresh)
-    return Placement("apart", fresh) if apart == "independent" else Placement("alone")
+    return Placement("apart" if apart == "independent" else "alone")
 
 
 class _Trial:

@@ -17,7 +17,10 @@ from anypref.envs.protocol import JaxEnv
 from anypref.errors import AnyprefError, missing_extra, unknown
 from anypref.planning.tabular import Tabular
 
-Source: TypeAlias = str | Path | Callable[..., Any] | gymnasium.Env | JaxEnv
+# A tuple is what `gymnax.make` returns.
+Source: TypeAlias = (
+    str | Path | Callable[..., Any] | gymnasium.Env | gymnasium.vector.VectorEnv | JaxEnv | tuple
+)
 
 _MODULE_PREFIX = "anypref_source_"
 
@@ -42,7 +45,8 @@ class Maker(NamedTuple):
 
 def find(source: Source) -> Maker:
     if not isinstance(source, str | Path):
-        return _from_object(source, getattr(source, "__name__", type(source).__name__), None)
+        named = source[0] if isinstance(source, tuple) and source else source
+        return _from_object(source, getattr(named, "__name__", type(named).__name__), None)
     text = str(source)
     if text in BUILT_IN:
         return Maker(text, text, BUILT_IN[text].make)
@@ -62,7 +66,7 @@ def find(source: Source) -> Maker:
 def _from_object(thing: Any, name: str, address: str | None) -> Maker:
     if callable(thing):
         return Maker(name, address, thing)
-    if not (hasattr(thing, "step") or isinstance(thing, Tabular)):
+    if not (hasattr(thing, "step") or isinstance(thing, Tabular | tuple)):
         raise AnyprefError(f"{name} is not an environment or a function that makes one.")
     return Maker(name, address, Instance(thing))
 

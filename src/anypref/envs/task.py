@@ -1,6 +1,5 @@
 """A task: an opened environment source, with all that training and evaluation ask of it."""
 
-import contextlib
 import dataclasses
 import time
 from collections.abc import Callable, Sequence
@@ -19,11 +18,13 @@ from anypref.envs.describe import may_be_no_image
 from anypref.envs.generators import seeded_globals
 from anypref.envs.host import HostBatch
 from anypref.envs.instance import Instance
-from anypref.envs.opening import EPISODE_CAP, open_gymnasium
+from anypref.envs.opening import EPISODE_CAP, can_open, open_gymnasium
 from anypref.envs.protocol import JaxEnv, Reordered
+from anypref.envs.rewards import plain_name
 from anypref.envs.sharing import Placement
 from anypref.envs.source import Maker
 from anypref.envs.survey import Survey
+from anypref.envs.vector import take_apart
 from anypref.envs.wrappers import outermost_active
 from anypref.errors import AnyprefError, TooLargeError
 from anypref.front.dominance import convex_coverage
@@ -119,7 +120,7 @@ def open_task(maker: Maker, settings: Settings) -> Task:
         if _is_ours(task, owner):
             task.reference, task.potential = task.offers("reference"), task.offers("potential")
         front = getattr(owner, "pareto_front", None)
-        if getattr(front, "__module__", None) != _HEURISTIC_FRONT:
+        if getattr(front, "__module__", None) != _HEURISTIC_FRONT and task.recipe.variants == 1:
             task.known_front = front
     if settings.max_episode_steps:
         if settings.max_episode_steps < (task.limit or EPISODE_CAP):
@@ -136,15 +137,19 @@ def _open(maker: Maker, settings: Settings) -> tuple[Task, Any]:
     if isinstance(source, Instance) and isinstance(source.env, gymnasium.Env):
         if settings.env_args:
             raise AnyprefError(f"{maker.name} is an instance, so it takes no arguments.")
-        if source.can_be_copied():
-            # Copies fail if the original holds what they need, such as a lock.
-            with contextlib.suppress(AnyprefError):
-                return _open_gymnasium(maker, maker.make(), settings, 0.0)
-        return _open_gymnasium(maker, source.env, settings, 0.0)
+        env = source() if source.can_be_copied() and can_open(source) else source.env
+        return _open_gymnasium(maker, env, settings, 0.0)
     started = time.perf_counter()
     env = maker.make(**settings.env_args)
     if isinstance(env, gymnasium.Env):
         return _open_gymnasium(maker, env, settings, time.perf_counter() - started)
+    if isinstance(env, gymnasium.vector.VectorEnv):
+        single = maker._replace(function=take_apart(env, lent=isinstance(source, Instance)))
+        task, env = _open(single, settings.model_copy(update={"env_args": {}}))
+        return dataclasses.replace(task, env_args=settings.env_args), env
+    from anypref.envs.foreign import adapt
+
+    env = adapt(env, settings)
     return _open_pure(maker, env, settings), env
 
 
@@ -156,19 +161,21 @@ def _open_gymnasium(maker: Maker, env: Any, settings: Settings, making: float) -
 
 
 def _open_pure(maker: Maker, env: Any, settings: Settings) -> Task:
-    def adapt(**extra: Any) -> gymnasium.Env:
+    def with_gymnasium(**extra: Any) -> gymnasium.Env:
         from anypref.envs.adapter import GymnasiumAdapter
 
         return GymnasiumAdapter(env, **extra)
 
     spec, limit = trace_env(env), getattr(env, "max_episode_steps", None)
     observations, names = spec.observations, settings.objectives or spec.objectives
+    if tuple(map(plain_name, names)) == spec.objectives:
+        names = spec.objectives
     if len(names) != len(spec.objectives):
         raise faults.wrong_shape((len(spec.objectives),), names)
     if any(map(may_be_no_image, observations.fields)):
-        observations = Survey(adapt(), None, limit or EPISODE_CAP).observations
+        observations = Survey(with_gymnasium(), None, limit or EPISODE_CAP).observations
     spec = Spec(observations=observations, actions=spec.actions, objectives=check_objectives(names))
-    return Task(maker, settings.env_args, spec, limit, env, Recipe(adapt))
+    return Task(maker, settings.env_args, spec, limit, env, Recipe(with_gymnasium))
 
 
 def _is_ours(task: Task, env: Any) -> bool:

@@ -33,13 +33,13 @@ class Film:
         copies = LocalCopies(self.task.recipe._replace(make=self._make))
         return HostBatch(copies, self.task.spec, 1, limit, "evaluation", self.task.order)
 
-    def _make(self) -> gymnasium.Env:
+    def _make(self, **extra: Any) -> gymnasium.Env:
         try:
-            self.env = self.task.make(render_mode="rgb_array")
+            self.env = self.task.make(render_mode="rgb_array", **extra)
         except AnyprefError as error:
             if not isinstance(error.__cause__, TypeError):
                 raise
-            self.env = self.task.make()  # it takes no render_mode, and may return frames anyway
+            self.env = self.task.make(**extra)  # it takes no render_mode, but may draw anyway
         return self.env
 
     def watch(self) -> None:

@@ -1,0 +1,107 @@
+"""What a batch of Gymnasium copies costs for each step, and what workers gain on a slow one."""
+
+import contextlib
+import random
+import time
+
+import gymnasium as gym
+import numpy as np
+from common import report
+
+from anypref.config.resolve import resolve
+from anypref.envs.sharing import Placement
+from anypref.envs.source import find
+from anypref.envs.task import open_task
+from anypref.envs.workers import usable_cores
+
+REPEATS = 5
+EPISODE = 100  # steps
+
+
+class Idle(gym.Env):
+    """Costs next to nothing, so that all the time measured is the batch's."""
+
+    observation_space = gym.spaces.Box(-1, 1, (8,))
+    action_space = gym.spaces.Discrete(4)
+    obs, reward, info = np.zeros(8, np.float32), np.ones(3), {}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.age = 0
+        return self.obs, self.info
+
+    def step(self, action):
+        self.age += 1
+        return self.obs, self.reward, self.age == EPISODE, False, self.info
+
+
+class Masked(Idle):
+    observation_space = gym.spaces.Dict(place=Idle.observation_space, hour=gym.spaces.Discrete(24))
+    obs, info = {"place": Idle.obs, "hour": 3}, {"action_mask": np.ones(4, np.int8)}
+
+
+class Global(Idle):
+    """Each copy gets its own place in NumPy's global generator."""
+
+    def step(self, action):
+        np.random.rand()
+        return super().step(action)
+
+
+class PythonGlobal(Idle):
+    def step(self, action):
+        random.random()
+        return super().step(action)
+
+
+class Slow(Idle):
+    def step(self, action):
+        end = time.process_time() + 1e-3
+        while time.process_time() < end:
+            pass
+        return super().step(action)
+
+
+class Waiting(Idle):
+    """As a simulator that waits for another program does."""
+
+    def step(self, action):
+        time.sleep(1e-3)
+        return super().step(action)
+
+
+def open_one(source):
+    return open_task(find(source), resolve())
+
+
+def microseconds(task, lanes, rounds, clock):
+    """For each step of each lane, with the seeded reset that follows every episode."""
+    actions, live, times = np.zeros(lanes, int), np.arange(lanes), []
+    with contextlib.closing(task.host_batch(lanes, 10**6, "training")) as batch:
+        batch.reset(range(lanes))
+        for _ in range(REPEATS + 1):
+            start = clock()
+            for seed in range(rounds):
+                batch.observation()
+                for lane in np.flatnonzero(batch.step(actions, live).terminated):
+                    batch.reset_lane(lane, seed)
+            times.append(1e6 * (clock() - start) / rounds / lanes)
+    return times[1:]
+
+
+def opening_milliseconds():
+    start = time.perf_counter()
+    open_one(Idle)
+    return 1e3 * (time.perf_counter() - start)
+
+
+if __name__ == "__main__":
+    for source, lanes in ((Idle, 64), (Masked, 64), (Global, 64), (PythonGlobal, 64), (Idle, 1)):
+        times = microseconds(open_one(source), lanes, 500, time.process_time)
+        report(f"{source.__name__}, {lanes} copies: CPU µs a step", times)
+    for source in (Slow, Waiting):
+        task, name = open_one(source), f"{source.__name__} for 1 ms, 16 copies"
+        for cores, placement in ((usable_cores(), task.placement), (1, Placement("here"))):
+            task.placement = placement
+            report(f"{name} on {cores}: µs a step", microseconds(task, 16, 20, time.perf_counter))
+    report("Opening, with the trial: ms", [opening_milliseconds() for _ in range(REPEATS)])
