@@ -1,5 +1,7 @@
 """Measuring and scoring, on models whose policies are set by hand."""
 
+import random
+
 import numpy as np
 import pytest
 from toys import Gamble
@@ -32,7 +34,7 @@ class Buffet(Gamble):
     MEANS = np.array([[np.sin(x), np.cos(x)] for x in np.linspace(0, np.pi / 2, 12)])
 
     def reset(self, *, seed=None, options=None):
-        return np.random.randint(1000), {}
+        return random.SystemRandom().randrange(1000), {}
 
     def step(self, action):
         return 0, self.MEANS[action] + np.random.normal(0, 0.005, 2), True, False, {}
@@ -78,7 +80,7 @@ def test_a_stochastic_front_has_errors_that_cover_the_truth(tmp_path):
 def test_a_tight_budget_goes_to_more_weights_before_more_episodes(tmp_path):
     agent, metrics = measured(Buffet, Buffet.MEANS, tmp_path, **{"evaluation.steps": 8000})
     assert metrics["evaluation"]["episodes_per_weight"] < 20
-    assert metrics["evaluation"]["steps"] < 1.2 * 8000
+    assert metrics["evaluation"]["steps"] <= 8000
     gaps = np.abs(agent.front.returns[:, None] - Buffet.MEANS).max(axis=2)
     assert gaps.min(axis=0).max() < 0.01
     policies = agent.measured.policies
