@@ -34,7 +34,9 @@ def heating(agents: list[anypref.Agent]) -> None:
         ("mixed", {"mix": True}),
     ):
         start = time.process_time()
-        choices = [agent.choose("cost", at_least={"comfort": 10}, **options) for agent in agents]
+        # The optimum is of discounted returns.
+        goal = {"at_least": {"comfort": 10}, "discounted": True} | options
+        choices = [agent.choose("cost", **goal) for agent in agents]
         seconds = (time.process_time() - start) / len(agents)
         costs = np.array([-choice.returns["cost"] for choice in choices])
         report(f"Cost at comfort 10, {name} ({seconds:.1f} s of CPU)", costs)
