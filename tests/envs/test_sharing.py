@@ -190,6 +190,8 @@ def test_every_command_plays_whole_episodes(locked, tmp_path):
     assert np.sum(anypref.load(run).front, axis=1) == pytest.approx(10)
     played = execute.run(run, [1, 1], episodes=3, source=source)
     assert sum(played["returns"].values()) == pytest.approx(10)
+    choice = anypref.load(run).choose(maximise="north", env=source)
+    assert sum(choice.returns.values()) == pytest.approx(10)
     assert anypref.collect(source, out=tmp_path / "log.csv", episodes=3)["steps"] == 30
 
 

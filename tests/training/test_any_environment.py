@@ -15,6 +15,9 @@ from anypref.store.files import read_tensors
 
 TINY = {"network.hidden": [32], "network.heads": 4, "update.batch": 16, "evaluation.steps": 500}
 TINY |= {"evaluation.checks": 0, "update.every": 2, "replay.capacity": 1000, "replay.priority": 0}
+TINY |= {"algorithm": "anchored"}
+# With these given, no pilot plays before training does.
+UNPILOTED = TINY | {"gamma": 0.99, "max_episode_steps": 5}
 
 EVERY_KIND = spaces.Dict(
     {
@@ -82,7 +85,7 @@ def test_spaces_train_and_act_as_the_environment_has_them(observations, actions,
 @pytest.mark.parametrize("locked", [False, True])
 def test_a_simulator_that_cannot_be_copied_trains(locked, tmp_path):
     source = (lambda: Locked(tmp_path / "lock")) if locked else SharedClock
-    settings = TINY | {"algorithm": "anchored", "gamma": 1.0, "evaluation.checks": 2}
+    settings = TINY | {"gamma": 1.0, "evaluation.checks": 2}
     agent = anypref.learn(source, steps=300, out=tmp_path / "run", set=settings)
     assert np.sum(agent.front, axis=1) == pytest.approx(10)
     assert not (tmp_path / "lock").exists()
@@ -90,7 +93,7 @@ def test_a_simulator_that_cannot_be_copied_trains(locked, tmp_path):
 
 @pytest.mark.slow
 def test_training_obeys_a_mask_from_a_method(tmp_path):
-    settings = TINY | {"algorithm": "anchored", "gamma": 1.0}
+    settings = TINY | {"gamma": 1.0}
     agent = anypref.learn(lambda: Shifts("method"), steps=300, out=tmp_path, set=settings)
     assert np.max(agent.front) <= 5  # and the environment fails on any illegal action
 
@@ -154,7 +157,7 @@ def test_the_budget_is_exact_and_every_episode_is_logged(budget, steps, tmp_path
         return copies[-1]
 
     seen = []
-    anypref.learn(make, out=tmp_path, set=TINY, callback=seen.append, **budget)
+    anypref.learn(make, out=tmp_path, set=UNPILOTED, callback=seen.append, **budget)
     metrics = seen[-1].metrics
     _, training, *evaluation = (env.taken for env in copies)
     assert metrics["training"]["steps"] == training == steps
@@ -201,7 +204,7 @@ def failing_at(count, change):
 )
 def test_a_fault_gives_its_step_and_leaves_a_checkpoint(change, message, tmp_path):
     with pytest.raises(AnyprefError, match=f"training step 50: .*{message}"):
-        anypref.learn(failing_at(50, change), steps=301, out=tmp_path, set=TINY)
+        anypref.learn(failing_at(50, change), steps=301, out=tmp_path, set=UNPILOTED)
     assert len(anypref.resume(tmp_path, source=Workshop).front) > 0
     steps = [int(row["steps"]) for row in csv.DictReader((tmp_path / "episodes.csv").open())]
     assert steps[:12] == list(range(4, 50, 4)) and steps[-1] > 295

@@ -12,11 +12,11 @@ from rich.progress import Progress
 
 from anypref.agent.agent import Agent
 from anypref.api.fitting import fitted
-from anypref.api.learn import prepare
 from anypref.api.runs import load
+from anypref.config.resolve import resolve
 from anypref.envs.host import HostBatch, seeded_globals
-from anypref.envs.source import Source
-from anypref.envs.task import EPISODE_CAP
+from anypref.envs.source import Source, find
+from anypref.envs.task import EPISODE_CAP, open_task
 from anypref.errors import AnyprefError
 from anypref.evaluation.trials import draw_seeds
 from anypref.front.weights import Weights, read_weights, sample_weights
@@ -64,9 +64,8 @@ def collect(
     if "://" in str(out):
         raise AnyprefError(f"{out} is a URL, and logs are written to local files.")
     given = {"steps": steps, "episodes": episodes, "env_args": env_args, "objectives": objectives}
-    task, settings = prepare(
-        source, [{"seed": seed} | {key: value for key, value in given.items() if value is not None}]
-    )
+    settings = resolve({"seed": seed}, {k: v for k, v in given.items() if v is not None})
+    task = open_task(find(source), settings)
     player = load(agent) if isinstance(agent, str | Path) else agent
     if player is not None:
         own, task = task.spec.objectives, fitted(player, task)
