@@ -85,3 +85,21 @@ def test_every_margin_says_what_it_is(tmp_path, cli):
     assert "± is the wider side of the mean's 95% interval" in cli("analyse", tmp_path).stdout
     result = json.loads(cli("analyse", tmp_path, "--json").stdout)
     assert result["intervals"] == pytest.approx(agent.front.intervals)
+
+
+class Post(Season):
+    """The parcel always comes, on a random day."""
+
+    def pay(self, action):
+        if self.day == 1:
+            self.due = self.np_random.integers(1, 4)
+        return self.day == self.due, 0
+
+
+def test_chance_in_timing_alone_is_noticed(tmp_path):
+    agent = scripted_run(
+        Post, tmp_path, gamma=0.5, env_args={"days": 3}, **{"evaluation.steps": 1500}
+    )
+    assert agent.measured.front.episodes.min() > 50
+    low, high = agent.front.intervals[0, 0]
+    assert low < high and agent.front.totals_intervals[0, 0].tolist() == [1, 1]

@@ -100,9 +100,8 @@ class Tails:
             lowest[steady], highest[steady] = self._unexplained(totals.mean, constant, steady)
         noise = 2 * totals.stderr * np.sqrt(totals.episodes)
         farthest = np.maximum(self.heavy, self.training)[:, None]
-        reach = np.minimum(farthest, self.heavy_ratio[:, None] * noise).clip(
-            self._sudden()[:, None]
-        )
+        heavy = np.minimum(farthest, self.heavy_ratio[:, None] * noise)
+        reach = np.maximum(heavy, self._sudden()[:, None])
         # An objective that never moved in a noisy policy has no spread of its own to go by.
         down, up = np.where(constant & ~steady[:, None], np.inf, reach)
         below = (totals.floor - np.maximum(totals.mean - down, lowest)).clip(0)

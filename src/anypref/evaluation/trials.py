@@ -58,13 +58,16 @@ class Trials:
         self._played += episodes.lengths.sum(), played.sum()
         self.tails.add_trial(episodes.totals[played.all(axis=1)])
         count = np.maximum(played.sum(axis=1), 1)
-        return Policies.of(
+        policies = Policies.of(
             conditions,
             Estimate.of(episodes.returns, played),
             Estimate.of(episodes.totals, played),
             unfinished=(played & ~episodes.terminated).sum(axis=1) / count,
             capped=episodes.capped.sum(axis=1) / count,
         )
+        # Chance in when rewards come changes the returns, and leaves the totals as they are.
+        self.tails.chance |= bool(policies.stderr.any())
+        return policies
 
     def repeat(self, policies: Policies, seeds: Sequence[int]) -> Policies:
         """The same policies in the same order, measured afresh."""
