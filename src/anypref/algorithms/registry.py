@@ -22,6 +22,7 @@ FOLDERS = (
     "q_learning",
     "actor_critic",
     "deep_ols",
+    "table",
 )
 ENTRY_POINTS = "anypref.algorithms"
 AUTO = "auto"

@@ -18,16 +18,21 @@ def unbounded(reason: str) -> AnyprefError:
     )
 
 
+def idle_actions(model: Model, work: Work) -> np.ndarray:
+    """The actions, bool [S, A], with which a policy can go on for ever and be paid nothing."""
+    idle = model.legal & ~model.rewards.any(axis=2)
+    while (leaving := idle & model.may_enter(~idle.any(axis=1))).any():
+        work.spend(20 * (model.transitions.nnz + idle.size))
+        idle &= ~leaving
+    return idle
+
+
 def resting_policy(model: Model, work: Work) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A policy [S] that is sure to come to rest, and idles wherever it can.
 
     Also gives the actions [S, A] that keep resting certain, and the states [S] that can idle.
     """
-    idle = model.legal & ~model.rewards.any(axis=2)
-    while (leaving := idle & model.may_enter(~idle.any(axis=1))).any():
-        work.spend(20 * (model.transitions.nnz + idle.size))
-        idle &= ~leaving
-    safe = model.legal.copy()
+    idle, safe = idle_actions(model, work), model.legal.copy()
     while True:
         work.spend(200 * (model.transitions.nnz + safe.size))
         final = safe & (model.ends | idle)
@@ -44,7 +49,7 @@ def resting_policy(model: Model, work: Work) -> tuple[np.ndarray, np.ndarray, np
     nearer = np.zeros(safe.size, dtype=bool)
     nearer[entries.row[steps[entries.col] < steps[entries.row // safe.shape[1]]]] = True
     preference = 4 * idle + 2 * final + (safe & nearer.reshape(safe.shape))
-    return preference.argmax(axis=1), safe, idle.any(axis=1)
+    return preference.argmax(axis=1), safe, idle.sum(axis=1) > 0
 
 
 def endless_states(chain: sparse.csr_array, ends: np.ndarray) -> np.ndarray:

@@ -35,6 +35,11 @@ class Induction:
         self, weights: np.ndarray, guesses: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The optimal utility [W] and an optimal policy [W, S]. One pass needs no `guesses`."""
+        values, policies = self.optimal(weights)
+        return self.model.start @ values, policies
+
+    def optimal(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The optimal utility of each state [S, W], and an optimal policy [W, S]."""
         model = self.model
         self._charge(len(weights))
         values = np.zeros((len(model.states), len(weights)))
@@ -44,10 +49,14 @@ class Induction:
             q = q.reshape(len(states), -1, len(weights))
             q[~model.legal[states]] = -np.inf
             values[states], policies[states] = q.max(axis=1), q.argmax(axis=1)
-        return model.start @ values, policies.T
+        return values, policies.T
 
     def evaluate(self, policies: np.ndarray, rewards: np.ndarray) -> np.ndarray:
         """The returns [W, K] of `policies` [W, S] under `rewards` [S, A, K]."""
+        return np.tensordot(self.model.start, self.values(policies, rewards), axes=1)
+
+    def values(self, policies: np.ndarray, rewards: np.ndarray) -> np.ndarray:
+        """Their returns from each state: [S, W, K]."""
         self._charge(len(policies) * rewards.shape[2])
         values = np.zeros((len(rewards), len(policies), rewards.shape[2]))
         for states, onward in self.layers:
@@ -56,7 +65,7 @@ class Induction:
             actions = policies.T[states]
             taken = future[np.arange(len(states))[:, None], actions, np.arange(len(policies))]
             values[states] = rewards[states[:, None], actions] + taken
-        return np.tensordot(self.model.start, values, axes=1)
+        return values
 
     def _charge(self, columns: int) -> None:
         per_column = 10 * self.model.legal.size + self.model.transitions.nnz

@@ -74,10 +74,7 @@ class PolicyIteration:
         states, actions = model.legal.shape
         total = policies.size
         rows = (np.arange(states) * actions + policies).ravel()
-        # One block a policy on the diagonal, because scipy's overhead outweighs a small system.
-        picked = model.transitions[rows]
-        shift = np.repeat(np.arange(total) // states * states, np.diff(picked.indptr))
-        chain = sparse.csr_array((picked.data, picked.indices + shift, picked.indptr), (total,) * 2)
+        chain = model.chain(policies)
         discount = np.full(total, model.gamma)
         if model.gamma == 1:
             doomed = np.tile(self.doomed, len(policies))

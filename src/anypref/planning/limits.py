@@ -11,10 +11,10 @@ MAX_OPERATIONS = 10_000_000_000  # each is weighted to take about a nanosecond
 _FEWER = "states, actions or objectives"
 
 
-def check_size(count: float, limit: int, what: str, lower: str = _FEWER) -> None:
+def check_size(count: float, limit: float, what: str, lower: str = _FEWER) -> None:
     if count > limit:
         raise TooLargeError(
-            f"Exact planning is limited to {limit:,} {what}, and this task needs at least "
+            f"Exact planning is limited to {limit:,.0f} {what}, and this task needs at least "
             f"{count:,.0f}. Use fewer {lower}, or learn the task instead."
         )
 
@@ -22,11 +22,11 @@ def check_size(count: float, limit: int, what: str, lower: str = _FEWER) -> None
 class Work:
     """Counts operations, not seconds, so that a task is accepted or refused on every machine."""
 
-    def __init__(self) -> None:
-        self.spent = 0.0
+    def __init__(self, limit: float | None = None) -> None:
+        self.spent, self.limit = 0.0, limit or MAX_OPERATIONS
 
     def expect(self, operations: float) -> None:
-        check_size(self.spent + operations, MAX_OPERATIONS, "operations")
+        check_size(self.spent + operations, self.limit, "operations")
 
     def spend(self, operations: float) -> None:
         self.expect(operations)

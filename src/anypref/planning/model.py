@@ -24,6 +24,27 @@ class Model(NamedTuple):
         """Which actions, bool [S, A], can lead to one of `states`, bool [S]."""
         return (self.transitions @ states > 0).reshape(self.legal.shape)
 
+    @property
+    def deterministic(self) -> bool:
+        """Whether each action has one outcome."""
+        return bool((np.diff(self.transitions.indptr) + self.ends.ravel()).max(initial=0) <= 1)
+
+    def successors(self) -> np.ndarray:
+        """The next state [S, A] in a deterministic task. It is S where the episode ends."""
+        following, entries = np.full(self.legal.size, len(self.legal)), self.transitions.tocoo()
+        following[entries.row] = entries.col
+        return following.reshape(self.legal.shape)
+
+    def chain(self, policies: np.ndarray) -> sparse.csr_array:
+        """The Markov chains of `policies` [W, S], as blocks on one diagonal: [W·S, W·S].
+
+        They go together because scipy's overhead outweighs a small system.
+        """
+        (states, actions), total = self.legal.shape, policies.size
+        picked = self.transitions[(np.arange(states) * actions + policies).ravel()]
+        shift = np.repeat(np.arange(total) // states * states, np.diff(picked.indptr))
+        return sparse.csr_array((picked.data, picked.indices + shift, picked.indptr), (total,) * 2)
+
 
 def build_model(task: Tabular, gamma: float) -> Model:
     live = np.isfinite(steps_from(task.start > 0, state_graph(task.transitions, task.mask)))
