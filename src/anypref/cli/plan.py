@@ -1,5 +1,7 @@
 """anypref plan"""
 
+import math
+
 from anypref.cli import options
 from anypref.cli.output import keep_stdout_clean, print_front, print_json
 
@@ -9,6 +11,7 @@ def plan(
     /,
     *,
     gamma: float = 0.99,
+    pareto: bool = False,
     env_arg: options.EnvArgs = None,
     json: options.Json = False,
 ) -> None:
@@ -17,23 +20,27 @@ def plan(
     Args:
         source: A built-in name, an .npz file of arrays, or file.py:Name for an anypref.Tabular.
         gamma: The discount.
+        pareto: Give the whole Pareto front of a deterministic task, dents included.
     """
     from anypref.api.plan import plan
     from anypref.config.resolve import read_assignments
 
     with keep_stdout_clean():
-        result = plan(source, gamma=gamma, env_args=read_assignments(env_arg or (), "--env-arg"))
+        env_args = read_assignments(env_arg or (), "--env-arg")
+        result = plan(source, gamma=gamma, env_args=env_args, pareto=pareto)
     if json:
         print_json(
             {
                 "objectives": result.objectives,
                 "gamma": result.gamma,
                 "label": "exact",
+                "pareto": pareto,
                 "front": result.returns,
-                "weights": result.weights,
+                "weights": [None if math.isnan(w[0]) else w for w in result.weights.tolist()],
                 "policies": result.policies,
             }
         )
         return
-    print(f"Front (exact; returns discounted by γ {gamma:g}): {len(result.returns)} policies")
+    kind = "Pareto front" if pareto else "Front"
+    print(f"{kind} (exact; returns discounted by γ {gamma:g}): {len(result.returns)} policies")
     print_front(result.objectives, result.returns.tolist(), "--json gives all, with policies.")

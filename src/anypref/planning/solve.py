@@ -1,7 +1,7 @@
-"""The exact convex coverage set of a tabular task.
+"""The exact convex coverage set of a tabular task, or the Pareto front of a deterministic one.
 
-This is linear support without the priority queue. Every corner must be solved in the end, so each
-round solves all the new ones in a batch, until none of them gives a better vector.
+The first is linear support without the priority queue. Every corner must be solved in the end, so
+each round solves all the new ones in a batch, until none of them gives a better vector.
 """
 
 from dataclasses import dataclass
@@ -18,21 +18,31 @@ from anypref.front.scaling import FLOAT64_ROUNDING, magnitudes, on_simplex
 from anypref.front.weights import Weights, read_weights
 from anypref.planning.induction import Induction, find_layers
 from anypref.planning.iteration import PolicyIteration
-from anypref.planning.limits import MAX_OBJECTIVES, MAX_PAIRS, MAX_VECTORS, Work, check_size
+from anypref.planning.limits import (
+    MAX_OBJECTIVES,
+    MAX_PAIRS,
+    MAX_PARETO_CELLS,
+    MAX_VECTORS,
+    Work,
+    check_size,
+)
 from anypref.planning.model import Model, build_model
+from anypref.planning.pareto import pareto_front
+from anypref.planning.sweeps import path_values
 from anypref.planning.tabular import Tabular
 
 TOLERANCE = 1e-9  # a gain below this share of the objectives' magnitudes is rounding
+FOR_EVER = 2**40  # steps
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """The CCS from the task's start, in ascending order of the first objective."""
+    """The CCS or the Pareto front from the task's start, in ascending order of the first objective."""
 
     objectives: tuple[str, ...]
     gamma: float
     returns: np.ndarray  # [N, M]
-    weights: np.ndarray  # [N, M], at which that vector alone is best
+    weights: np.ndarray  # [N, M], at which that vector alone is best. NaN for one in a dent
     policies: np.ndarray  # [N, S], the action in each state
 
     def act(self, state: int, weights: Weights) -> int:
@@ -44,22 +54,56 @@ class Plan:
         return int(self.policies[(self.returns @ w).argmax(), index])
 
 
-def plan(task: Tabular, gamma: float = 0.99) -> Plan:
-    """Every return vector that is best for some weights, with a policy that earns it."""
+def plan(task: Tabular, gamma: float = 0.99, pareto: bool = False) -> Plan:
+    """Every return vector that is best for some weights, with a policy that earns it.
+
+    With `pareto`, every one that no other dominates.
+    """
     if not isinstance(gamma, Real) or not 0 <= gamma <= 1:
         raise AnyprefError(f"gamma must be between 0 and 1, not {gamma!r}.")
     check_size(task.mask.size, MAX_PAIRS, "state-action pairs", "states or actions")
     check_size(len(task.objectives), MAX_OBJECTIVES, "objectives", "objectives")
     model = build_model(task, float(gamma))
+    if pareto and (task.start.max() < 1 or not model.deterministic):
+        raise AnyprefError(
+            "The whole Pareto front needs one start state and one outcome of each action, and "
+            "this task has chance in it. Leave out pareto for the convex coverage set."
+        )
     if len(model.states):
-        returns, choices = _search(model)
+        returns, choices = _whole_front(model) if pareto else _search(model)
     else:
         returns, choices = np.zeros((1, len(task.objectives))), np.zeros((1, 0), dtype=np.int32)
     rows, weights = supporting_weights(returns, TOLERANCE)
+    if pareto:
+        every = np.full(returns.shape, np.nan)
+        every[rows] = weights
+        rows, weights = np.arange(len(returns)), every
     order = np.lexsort(returns[rows].T[::-1])
     policies = np.tile(task.mask.argmax(axis=1).astype(np.int32), (len(rows), 1))
     policies[:, model.states] = choices[rows[order]]
     return Plan(task.objectives, model.gamma, returns[rows[order]], weights[order], policies)
+
+
+def _whole_front(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """The Pareto-optimal vectors [N, M], and their policies [N, S]."""
+    first, loops = model.legal.argmax(axis=1)[None], find_layers(model) is None
+    # A route that never ends goes on as a policy of the CCS, whose search refuses endless gains.
+    tails = _search(model)[1] if loops else first
+    front = pareto_front(model, tails, FOR_EVER, TOLERANCE, Work())
+    count = len(front.returns)
+    check_size(count, MAX_VECTORS, "vectors on the Pareto front")
+    check_size(count * first.size, MAX_PARETO_CELLS, "Pareto-optimal vectors × states")
+    policies = front.policies(np.arange(count), first.repeat(count, axis=0))
+    if loops:
+        start, rounding = model.start.argmax(), 1e-6 * magnitudes(front.returns)
+        earned = [path_values(model, x[None], model.rewards, FOR_EVER)[start, 0] for x in policies]
+        if not front.whole or (np.abs(earned - front.returns) > rounding).any():
+            raise AnyprefError(
+                "In this task, going round a loop and then leaving it trades one objective for "
+                "another. Such policies must count their steps, and the Pareto front has no end. "
+                "Put the step in the state with a time limit, or leave out pareto."
+            )
+    return front.returns, policies
 
 
 def _search(model: Model) -> tuple[np.ndarray, np.ndarray]:

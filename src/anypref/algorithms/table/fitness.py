@@ -48,12 +48,13 @@ def hidden_context(estimate: Estimate, outline: Outline, recent: Tensors) -> str
     residuals = reward + later
     pair = np.unique(pair, return_inverse=True)[1]
     residuals -= (_sums(pair, residuals) / np.bincount(pair)[:, None])[pair]
+    powers = residuals, residuals**2, (residuals**2) ** 2
     floor = np.maximum(MATTERS * reward.var(axis=0), (1e-4 * estimate.largest) ** 2)
     for name, context in zip(CONTEXTS, recent["contexts"][kept].T, strict=True):
         group = np.unique(context, return_inverse=True)[1] * len(pair) + pair
         group = np.unique(group, return_inverse=True)[1]
         others = np.bincount(group)[:, None] - 1
-        sums, squares, fourths = (_sums(group, residuals**power) for power in (1, 2, 4))
+        sums, squares, fourths = (_sums(group, power) for power in powers)
         # Products of two residuals in one group have mean 0 if the context tells nothing.
         products = (sums**2 - squares) / others.clip(1)
         error = np.sqrt((2 * (squares**2 - fourths).clip(0) / others.clip(1) ** 2).sum(axis=0))

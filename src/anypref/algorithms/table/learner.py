@@ -16,7 +16,7 @@ from anypref.algorithms.table.estimate import Estimate
 from anypref.algorithms.table.lookup import Lookup
 from anypref.algorithms.table.policies import outline, plan_policies
 from anypref.algorithms.table.settings import TableSettings
-from anypref.components.episodes import EpisodeStats
+from anypref.components.episodes import UNLIMITED, EpisodeStats
 from anypref.components.policy_type import Tensors
 from anypref.components.scales import given_scales
 from anypref.components.sections import Sections
@@ -28,7 +28,7 @@ from anypref.spec import Observation
 
 NOVELTY = 0.15  # the share of episodes that still head for novelty once there are optimistic plans
 REDRAW = 200  # the steps after which a long episode takes another plan
-FIRST_REVIEW, REVIEW_GROWTH = 200, 1.08
+FIRST_REVIEW, REVIEW_GROWTH, TEST_GROWTH = 200, 1.15, 1.5
 EVIDENCE_STEPS, EVIDENCE_EPISODES = 1000, 4  # before any verdict on repeats
 NOISY_TRIES = 5  # of each action, that the budget must allow where chance has a part
 # To stop early without chance: the tries of every action, and the episodes or else steps.
@@ -45,6 +45,7 @@ class Notes:
     progress: float = 0.0  # of the budget, as of the latest chunk
     next_routes: int = 0  # the step at which each kind of planning is due
     next_review: int = FIRST_REVIEW
+    next_test: int = 0  # for hidden state
     horizon: int = 1
     only: list[float] | None = None  # the user's weights, inside an outer loop
     deterministic: bool | None = None
@@ -69,11 +70,8 @@ class TableLearner(Learner):
 
     def __init__(self, problem: Problem, settings: TableSettings) -> None:
         self.problem, self.spec, self.settings = problem, problem.spec, settings.table
-        self.copies, self.gamma, self.objectives = (
-            settings.copies,
-            settings.gamma,
-            len(problem.spec.objectives),
-        )
+        self.copies, self.gamma = settings.copies, settings.gamma
+        self.objectives = len(problem.spec.objectives)
         self.scales = given_scales(settings, self.objectives)
 
     def init(self, rng: np.random.Generator, start: Tensors) -> State:
@@ -216,7 +214,10 @@ class TableLearner(Learner):
         notes.next_review = int(REVIEW_GROWTH * notes.steps) + FIRST_REVIEW // 2
         tries = counts.states["tries"][estimate.legal & ~estimate.final[:, None]]
         steps, noisy = int(tries.sum()), estimate.noisy
-        self._judge(learned, estimate, steps + notes.steps * (1 / max(progress, 1e-12) - 1))
+        left = self.problem.budget.steps - notes.steps
+        if notes.only or self.problem.budget.steps == UNLIMITED:  # the clock alone can tell
+            left = notes.steps * (1 / max(progress, 1e-12) - 1)
+        self._judge(learned, estimate, steps + left)
         if noisy:
             notes.known = steps >= max(AMPLE_STEPS, AMPLE_TRIES * len(tries))
         else:
@@ -233,7 +234,8 @@ class TableLearner(Learner):
             learned.plans["values"], learned.plans["bonus"] = exploration.optimistic_values(
                 estimate, model, sketch, self.settings.optimism, weights
             )
-            if noisy and not (notes.unfit or counts.full):
+            if noisy and notes.steps >= notes.next_test and not (notes.unfit or counts.full):
+                notes.next_test = int(TEST_GROWTH * notes.steps)
                 context = fitness.hidden_context(estimate, sketch, learned.history.recent())
                 if context:
                     notes.unfit = f"the observations hide state: outcomes depend on {context}"

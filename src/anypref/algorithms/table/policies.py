@@ -12,7 +12,7 @@ from anypref.components.scales import return_scales
 from anypref.errors import TooLargeError
 from anypref.front.dominance import non_dominated
 from anypref.front.scaling import ranges
-from anypref.front.weights import rescale, spread_weights
+from anypref.front.weights import rescale, spread_weights, training_weights
 from anypref.planning.limits import Work
 from anypref.planning.model import Model
 from anypref.planning.pareto import pareto_front
@@ -133,7 +133,7 @@ def _front(
     front = pareto_front(model, known, horizon, 1e-7, Work(OPERATIONS))
     start, (states, _, objectives) = model.start.argmax(), model.rewards.shape
     most = min(MOST_ON_THE_FRONT, 2 * _room(states * objectives))
-    weights = _spread(1024, objectives)
+    weights = training_weights(np.random.default_rng(0), (1024, objectives), corners=0.3)
     rows = non_dominated(front.returns)
     whole = front.whole and len(rows) <= most
     if len(rows) > most:  # the best for some weights, and then an even sample of the rest

@@ -7,7 +7,7 @@ from anypref.config.section import Amount, Count, Section
 
 
 class CountingSettings(Section):
-    optimism: Amount = 1.0
+    optimism: Amount = 0.5
     """The standard errors that exploration adds to each action's value."""
     pessimism: Amount = 1.0
     """The standard errors that the final plan takes off it."""
