@@ -37,7 +37,7 @@ FOR_EVER = 2**40  # steps
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """The CCS or the Pareto front from the task's start, in ascending order of the first objective."""
+    """The CCS or the Pareto front from the start, in ascending order of the first objective."""
 
     objectives: tuple[str, ...]
     gamma: float
