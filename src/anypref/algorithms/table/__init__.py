@@ -11,7 +11,7 @@ from anypref.config.resolve import Layer
 
 BUDGET = 1_000_000
 MOST_COPIES = 32
-STEPS_A_COPY, EPISODES_A_COPY = 2000, 50  # the fewest, so that each profits from the others' finds
+STEPS_A_COPY, EPISODES_A_COPY = 2000, 25  # the fewest, so that each profits from the others' finds
 
 
 class Table(Algorithm):

@@ -214,7 +214,7 @@ class TableLearner(Learner):
         notes.next_review = int(REVIEW_GROWTH * notes.steps) + FIRST_REVIEW // 2
         tries = counts.states["tries"][estimate.legal & ~estimate.final[:, None]]
         steps, noisy = int(tries.sum()), estimate.noisy
-        left = self.problem.budget.steps - notes.steps
+        left: float = self.problem.budget.steps - notes.steps
         if notes.only or self.problem.budget.steps == UNLIMITED:  # the clock alone can tell
             left = notes.steps * (1 / max(progress, 1e-12) - 1)
         self._judge(learned, estimate, steps + left)
