@@ -16,7 +16,13 @@ def find_layers(model: Model) -> list[np.ndarray] | None:
     layer = np.flatnonzero(waiting == 0)
     while len(layer) and len(layers) < _MAX_LAYERS:
         layers.append(layer)
-        above, counts = np.unique(parents[layer].indices, return_counts=True)
+        # A long episode has many small layers, for which scipy's indexing is slow.
+        edges = (
+            [parents.indices[parents.indptr[s] : parents.indptr[s + 1]] for s in layer.tolist()]
+            if len(layer) < 100
+            else [parents[layer].indices]
+        )
+        above, counts = np.unique(np.concatenate(edges), return_counts=True)
         waiting[above] -= counts
         layer = above[waiting[above] == 0]
     return layers if sum(map(len, layers)) == len(waiting) else None
@@ -26,8 +32,10 @@ class Induction:
     def __init__(self, model: Model, layers: list[np.ndarray], work: Work) -> None:
         self.model, self.work = model, work
         actions = model.legal.shape[1]
+        onward = model.gamma * model.transitions[action_rows(np.concatenate(layers), actions)]
+        ends = actions * np.cumsum([len(layer) for layer in layers])
         self.layers = [
-            (s, model.gamma * model.transitions[action_rows(s, actions)]) for s in layers
+            (s, onward[end - actions * len(s) : end]) for s, end in zip(layers, ends, strict=True)
         ]
         self.batch = 1 + 500_000 // model.legal.size  # weights at once, to bound the memory
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from anypref.algorithms.table.counts import Counts
+from anypref.components.evidence import REPEATS
 from anypref.components.trees import take
 from anypref.front.scaling import FLOAT32_ROUNDING, magnitudes
 from anypref.planning.model import Model, state_graph, steps_from
@@ -82,6 +83,12 @@ class Estimate:
         spread = self.outcomes["squares"] / self.count[:, None]
         spread += (self.means - self.rewards[self.pair]) ** 2
         return bool((spread > (FLOAT32_ROUNDING * self.largest) ** 2).any())
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether enough steps repeated an earlier one, all alike, to rule out chance."""
+        firsts = np.count_nonzero(self.tries)
+        return not self.noisy and bool(firsts <= (1 - REPEATS) * self.tries.sum())
 
     def model(self, support: int = 1) -> Model:
         """It allows the actions that were tried `support` times, or else a state's most tried.

@@ -186,7 +186,7 @@ class TableLearner(Learner):
         version = (notes.steps, notes.only, thorough)
         if learned.planned is None or learned.planned[0] != version:
             estimate, only = self._estimate(learned), np.array(notes.only) if notes.only else None
-            support = self.settings.support if logged and not notes.deterministic else 1
+            support = self.settings.support if logged and not estimate.repeatable else 1
             tensors, metrics = plan_policies(
                 estimate, support, self.settings.pessimism, self.scales, only, thorough
             )
@@ -245,12 +245,15 @@ class TableLearner(Learner):
     def _judge(self, learned: Learned, estimate: Estimate, budget: float) -> None:
         """Whether the task is deterministic, and whether `budget` steps can fill its table."""
         notes, counts = learned.notes, learned.counts
-        tries = counts.states["tries"]
-        steps = int(tries.sum())
-        repeated = np.count_nonzero(tries) <= 0.8 * steps
-        chance = estimate.noisy or estimate.start.max() < 1
-        notes.deterministic = False if chance else True if repeated else None
-        if steps < EVIDENCE_STEPS or (counts.episodes < EVIDENCE_EPISODES and steps < budget / 10):
+        steps, chance = (
+            int(counts.states["tries"].sum()),
+            estimate.noisy or estimate.start.max() < 1,
+        )
+        notes.deterministic = False if chance else estimate.repeatable or None
+        # Observations that hold the time can't repeat until several episodes have got that far.
+        begun, ended = counts.states["starts"].sum(), counts.episodes
+        share = 0 if ended >= EVIDENCE_EPISODES else 0.1 if begun >= EVIDENCE_EPISODES else 0.7
+        if steps < max(EVIDENCE_STEPS, share * budget):
             return
         states, unseen = fitness.fewest_states(counts), fitness.unseen_share(counts)
         reached = min(states, counts.states.size + unseen * (budget - steps))
