@@ -5,6 +5,8 @@ own actions without the environment. `xp` is NumPy or `jax.numpy`.
 """
 
 import math
+import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -12,13 +14,19 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from anypref.errors import AnyprefError
+from anypref.errors import AnyprefError, unknown
 
 Array: TypeAlias = Any  # a NumPy or JAX array
 
 MAX_ACTIONS = 10_000
 IMAGE_SIDE = 96  # larger images are averaged down to this
 MASK_KEY = "action_mask"  # in an observation
+
+
+def fold_word(text: str) -> str:
+    """The form in which two spellings of one word are equal: "Warm." and "warm", 4.0 and 4."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
+    return re.sub(r"[\0\u200b\ufeff]|(?<=\d)\.0{1,2}$|(?<=\w)\.$", "", plain)
 
 
 class Record(BaseModel):
@@ -38,6 +46,8 @@ class Field(Record):
     low: tuple[float | None, ...]
     high: tuple[float | None, ...]
     strays: bool = False  # whether the environment was seen to give other categories than these
+    # If any element is a word: for each element, the words that 0, 1, ... stand for, or none.
+    words: tuple[tuple[str, ...], ...] = ()
 
     @property
     def name(self) -> str:
@@ -67,7 +77,11 @@ class Field(Record):
         try:
             for key in self.path:
                 observation = observation[key]
+            if self.words and xp is np:
+                observation = self._numbered(np.array(observation, object))
             array = xp.asarray(observation, dtype=xp.float32)
+        except AnyprefError:
+            raise
         except (LookupError, TypeError, ValueError) as error:
             raise AnyprefError(
                 f"The observation has no numbers at {self.name}, which should have shape "
@@ -80,6 +94,29 @@ class Field(Record):
         raise AnyprefError(
             f"{self.name} has shape {array.shape}. Expected {self.shape}, or a batch of those."
         )
+
+    @cached_property
+    def _places(self) -> dict[int, dict[str, int]]:
+        """For each element that is a word, each word's number."""
+        return {
+            element: {fold_word(word): place for place, word in enumerate(words)}
+            for element, words in enumerate(self.words)
+            if words
+        }
+
+    def _numbered(self, cells: np.ndarray) -> np.ndarray:
+        if cells.size % self.size:
+            return np.zeros(cells.shape)  # `read` refuses the shape
+        rows = cells.reshape(-1, self.size)
+        for element, places in self._places.items():
+            for row in rows:
+                if (place := places.get(fold_word(word := str(row[element])))) is None:
+                    words = self.words[element]
+                    name = self.name + f"[{element}]" * (self.size > 1)
+                    listing = f"The log has {', '.join(words[:20])}{', ...' * (len(words) > 20)}."
+                    raise unknown(f"word in {name}:", word, words, listing)
+                row[element] = place
+        return rows.reshape(cells.shape)
 
     @property
     def is_mask(self) -> bool:
@@ -233,6 +270,7 @@ class ActionSpace(Record):
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
     dtype: str = "int64"
+    words: tuple[tuple[str, ...], ...] = ()  # as in `Field`, for each part of a discrete action
 
     @property
     def continuous(self) -> bool:
@@ -246,7 +284,11 @@ class ActionSpace(Record):
     def table(self) -> np.ndarray:
         """The environment's action for each number: [A, *shape]."""
         digits = np.indices(self.counts).reshape(len(self.counts), -1).T
-        return (digits + self.starts).astype(self.dtype).reshape(self.size, *self.shape)
+        table = (digits + self.starts).astype(object if self.words else self.dtype)
+        for part, words in enumerate(self.words):
+            if words:
+                table[:, part] = np.array(words, object)[digits[:, part]]
+        return table.reshape(self.size, *self.shape)
 
     def blank(self, *rows: int) -> np.ndarray:
         if self.continuous:
@@ -268,7 +310,7 @@ class ActionSpace(Record):
 
     def single(self, actions: np.ndarray) -> Any:
         """The first of some decoded actions, as Gymnasium's `step` takes it."""
-        return actions[0, ...] if self.shape or self.continuous else int(actions[0])
+        return actions[0, ...] if self.shape or self.continuous else actions.item(0)
 
     def each(self, actions: np.ndarray) -> list[Any]:
         """All of some decoded actions, as Gymnasium's `step` takes them."""

@@ -1,8 +1,10 @@
 """A user's own table, as people save it."""
 
+import csv
 import json
 
 import pytest
+from workbooks import workbook
 
 from anypref.envs.dialogue.domain import ANY, BLANK
 from anypref.envs.dialogue.env import RestaurantDialogue
@@ -64,6 +66,18 @@ def test_json_and_rows_give_the_same_domain(read):
     assert RestaurantDialogue(database=OBJECTS).domain == read(CLEAN).domain
 
 
+def test_a_workbook_gives_the_same_domain(read):
+    rows = [["Our venues"], [], *csv.reader(CLEAN.splitlines())]
+    book = workbook(Notes=[["Checked", "in May"]], Venues=rows)
+    assert read(book, "venues.xlsx").domain == read(CLEAN).domain
+
+
+def test_commas_in_cells_do_not_outvote_the_separator(read):
+    rows = "".join(f"H{i};{i % 2};1 High St, Old Town, Leeds, UK\n" for i in range(9))
+    domain = read("Hotels, 2025\nhotel;stars;address\n" + rows, name_column="hotel").domain
+    assert domain.slots == ("stars",) and len(domain.venues) == 9
+
+
 def test_named_columns_numbers_blanks_case_and_shared_names(read):
     text = "Hotel,Stars,Old Town,Web\nIbex,3,YES,a\nIbex,4,yes,b\nLynx,,no,c\n"
     env = read(text, name_column="hotel", search_columns="stars, old town", request_columns=[])
@@ -109,7 +123,7 @@ WIDE = ",".join(["name", *"abcdefghi"]) + "\n" + ",".join("0123456789")
         ("name,food,Food\nAsh,a,b\n", {}, "Two columns are named 'food'"),
         ("name,food,area\nAsh,a,b\n,c,d\n", {}, "Venue 2 .* no 'name'"),
         ("name,food,area\nAsh,,b\n", {"search_columns": "food"}, "'food' is empty"),
-        ("name,food\nAsh,a\nBirch, The,b\n", {}, "Line 3 has more cells"),
+        ("name,food\nAsh,a\nBirch, The,b\n", {}, "line 3 there are more cells"),
         (CLEAN.replace('The"', "The"), {}, "line 3 a quote is left open"),
         (CLEAN.encode("cp1252"), {}, "not UTF-8"),
         (CLEAN, {"search_columns": "aera"}, "Did you mean 'area'"),

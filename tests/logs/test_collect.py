@@ -101,6 +101,7 @@ def test_a_log_takes_the_environments_own_observations_and_actions(tmp_path, cas
         assert np.array_equal(log.spec.actions.table()[action[row]], taken)
         assert np.array_equal(reward[row], earned.astype(np.float32))
         assert np.array_equal(then.mask[row], log.spec.actions.flatten_mask(mask)[0])
+    np.testing.assert_allclose(log.probabilities, 1 / now.mask.sum(axis=1))
     assert log.starts.tolist() == list(range(0, 20, 3)) and log.dropped == 0
     assert terminated.sum() == 6 and np.flatnonzero(truncated).tolist() == [19]
 
@@ -135,6 +136,7 @@ def test_an_agent_plays(tmp_path):
     assert np.array_equal(action, anypref.load(run).act(now.vector, [1, 2, 3]))
     for other in (played("drawn.csv"), played("noisy.csv", weights=[1, 2, 3], epsilon=0.5)):
         assert len(np.unique(other.action.reshape(30, 4), axis=0)) > 1
+    assert read_log(tmp_path / "drawn.csv", LogSettings()).probabilities is None
 
 
 def test_the_command(cli, tmp_path):

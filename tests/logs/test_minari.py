@@ -24,7 +24,7 @@ def read(source, objectives=None):
 def dataset(tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
 
-    def make(**changes):
+    def make(action_space=None, **changes):
         episode = {
             "observations": {"at": np.arange(3), "speed": np.float32([[0.5], [1.5], [2.5]])},
             "actions": np.array([-1, 1]),
@@ -39,7 +39,7 @@ def dataset(tmp_path, monkeypatch):
                 for ended in (True, False)
             ],
             observation_space=spaces.Dict(at=spaces.Discrete(3), speed=spaces.Box(0, 9)),
-            action_space=spaces.Discrete(3, start=-1),
+            action_space=action_space or spaces.Discrete(3, start=-1),
         )
         return tmp_path / "toy-v0"
 
@@ -57,6 +57,11 @@ def test_by_folder_or_id(dataset):
         assert reward.tolist() == [[1, 2], [3, 4]] * 2
         assert then.mask[0].tolist() == [False, False, True]
         assert (terminated.argmax(), truncated.argmax(), log.starts.tolist()) == (1, 3, [0, 2])
+
+
+def test_box_actions(dataset):
+    log = read(dataset(spaces.Box(0, 4, (2,)), actions=np.float32([[0, 1], [2, 4.5]]), infos={}))
+    assert log.transitions.action.tolist() == [[-1, -0.5], [0, 1]] * 2
 
 
 def test_objectives_from_infos(dataset):

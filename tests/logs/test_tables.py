@@ -25,17 +25,6 @@ SEMICOLONS = PLAIN.replace(",", ";")
 
 
 @pytest.fixture
-def read(tmp_path):
-    def run(content, name="log.csv", objectives=None, **settings):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_log(path, LogSettings(**settings), objectives)
-
-    return run
-
-
-@pytest.fixture
 def parquet(tmp_path):
     def run(select, objectives=None, **settings):
         duckdb.connect().sql(select).write_parquet(str(tmp_path / "log.parquet"))
@@ -75,6 +64,12 @@ SAVED = {
     "title of two lines": '"Site 4\nnorth",,\n' + PLAIN,
     "title from Windows": ("sep=;\n\n\nSite 4\n\n" + SEMICOLONS).replace("\n", "\r\n"),
     "empty rows": PLAIN.replace("\n", "\n\n,,,,,,,,\n  \n"),
+    "notes and totals": PLAIN.replace("b,0", f"Second day\n{HEADER}\nb,0") + "Total,,,,,-17.5,15,,",
+    "stray spellings": PLAIN.replace("b,1", "B,1").replace("a,1", "a.,1"),
+    "stray accents": PLAIN.replace("b,1", "e\u0301,1").replace("b,", "É,"),
+    "blank flags": PLAIN.replace(",0,0\n", ",,\n")
+    .replace(",1,0\n", ",1,\n")
+    .replace("5,0,1", "5,,1"),
     "BOM and CRLF": "\ufeff" + PLAIN.replace("\n", "\r\n"),
     "CR": PLAIN.replace("\n", "\r"),
     "mixed line ends": PLAIN.replace("\n", "\r\n", 2).rstrip(),
@@ -205,20 +200,18 @@ def test_masks_cover_actions_that_were_never_taken(read):
 
 SPACED = "Title\n\n" + PLAIN.replace("\nb,0", "\n\n,,\nb,0")  # b's rows are lines 8 to 10
 REFUSED = [
-    (SPACED.replace("19.25", "warm"), r"line 9, column 'obs_heat': 'warm' .* Number its values"),
+    (SPACED.replace("19.25", "warm"), r"line 9, column 'obs_heat': 'warm' .*log\.words"),
     (SPACED.replace("19.25", "NaN"), r"line 9, column 'obs_heat': 'NaN' is not a finite"),
     (SPACED.replace("-4.5", "1e39"), r"line 9, column 'reward_cost': '1e39' is not a finite"),
-    (SPACED.replace("-4.5", ""), r"line 9, column 'reward_cost': the empty cell"),
-    (SPACED.replace("b,1", ",1"), r"line 9, column 'episode': the empty cell"),
     (SPACED.replace("a,0", '"a\n",0').replace("-4.5", "x"), r"line 10, column 'reward_cost'"),
     (SPACED.replace("b,1", '"b,1'), r"line 9"),
-    (SPACED.replace("1,2,-4.5", "1,left,-4.5"), r"line 9, column 'action'.* Number the actions"),
-    (SPACED.replace("1,2,-4.5", "1,0.3,-4.5"), r"line 9, .* needs discrete actions"),
+    (SPACED.replace("1,2,-4.5", "1,left,-4.5"), r"line 9, column 'action'.*log\.words"),
+    (SPACED.replace("1,2,-4.5", "1,0.3,-4.5"), r"line 9, .*log\.continuous"),
     (SPACED.replace("5,0,1", "5,0,2"), r"line 10, column 'truncated': '2' is not a flag"),
     (SPACED.replace("19.25", "19,25"), r"line 9 there are more cells"),
-    (SPACED[:-5], r"line 10, column 'terminated': the empty cell"),
+    (SPACED[:-5], r"line 10 there are fewer cells"),
     (SPACED.replace("b,2", "b,0"), r"line 10, column 'step'.* also has at line 8"),
-    (SPACED.replace("action", "action{0..2}"), r"line 4, .* outside the header's range"),
+    (SPACED.replace("action", "action{0..2}"), r"line 4, .* outside the declared range"),
     (SEMICOLONS.replace("-4.5", "1,234"), r"line 5, .*log\.decimal"),
     (SEMICOLONS.replace(".", ",").replace("-4,5", "1.234"), r"line 5, .*decimal mark"),
     (PLAIN.replace("action", "choice"), r"log\.action=NAME.*'choice'"),
@@ -233,7 +226,9 @@ REFUSED = [
     ("obs,action,reward_a\n1,1,1\n", r"No row has a next observation"),
     (MASKED.replace("mask_", "mask_go"), r"'mask_go1' looks like a mask"),
     (PLAIN.replace("20.5", '"[1, 2]"'), r"line 2, .* holds several values"),
-    (PLAIN.replace("20.5", "#N/A"), r"line 2, .* missing value"),
+    (SPACED.replace("b,2", ",2"), r"line 10, column 'episode': the empty cell"),
+    ("\n".join(ROWS), r"no header: the first row holds numbers"),
+    ('reward_a,obs,action\n0,a,0\n0,"b,0\n0,c,0\n0,d",0\n', "line 3 a quote is left open"),
     (HEADER, r"no rows"),
     ("", r"no header"),
     (PLAIN.encode("utf-16"), r"UTF-8"),
@@ -266,6 +261,12 @@ def test_damaged_and_absent_files(read, tmp_path):
         read_log(tmp_path / "none.csv", LogSettings())
     with pytest.raises(AnyprefError, match="is a URL"):
         read_log(f"file://{tmp_path}/log.csv", LogSettings())
+
+
+def test_a_changed_byte_in_a_packed_file(read):
+    packed = gzip.compress(PLAIN.encode(), compresslevel=0).replace(b"-2.5", b"-9.5")
+    with pytest.raises(AnyprefError, match=r"damaged \(CRC"):
+        read(packed, "log.csv.gz")
 
 
 def test_too_large_a_table_is_refused_before_it_is_read(read, monkeypatch):
@@ -304,7 +305,7 @@ def test_parquet_structs(parquet):
     ("second", "message"),
     [
         ("[1, 2, 3]", "row 2 a list is longer"),
-        ("[1]", r"row 2, column 'obs\[1\]': the empty cell"),
+        ("[1]", "row 2 a list is longer or shorter"),
         ("['nan'::DOUBLE, 1]", r"row 2, column 'obs\[0\]': 'nan' is not a finite"),
     ],
 )

@@ -9,7 +9,6 @@ import pytest
 from toys import Throttle, rollout
 
 import anypref
-from anypref import AnyprefError
 from anypref.components.targets import clipped_double_q
 from anypref.envs import Observation, Step, check_env
 from anypref.envs.describe import describe_actions
@@ -60,8 +59,7 @@ def test_box_actions_get_the_actor_critic_and_every_later_phase(trained, cli, tm
     assert choice.returns["effort"] >= -5 and choice.returns["gain"] > 0.93 * (5 * 4.96) ** 0.5
     assert cli("run", run, "--weights", "1,1").returncode == 0
     assert "effort" in (run / "report.html").read_text()
-    with pytest.raises(AnyprefError, match="discrete actions alone"):
-        anypref.collect(Throttle, out=tmp_path / "log.csv")
+    assert anypref.collect(Throttle, out=tmp_path / "log.csv", steps=9, agent=run)["steps"] == 9
 
 
 @pytest.mark.slow

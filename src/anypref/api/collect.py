@@ -20,11 +20,13 @@ from anypref.envs.task import EPISODE_CAP, open_task
 from anypref.errors import AnyprefError
 from anypref.evaluation.trials import draw_seeds
 from anypref.front.weights import Weights, read_weights, sample_weights
+from anypref.logs.explorer import Explorer
 from anypref.logs.logged import Logged, join, require_room, row_bytes
 from anypref.logs.write import require_writable, write_log
 from anypref.spec import Transition
 
 DEFAULT_STEPS = 10_000
+NOISE = 0.1
 _BLOCK = 1000  # steps that are joined at a time, as single ones take far more memory
 
 
@@ -40,6 +42,7 @@ def collect(
     agent: Agent | str | Path | None = None,
     weights: Weights | None = None,
     epsilon: float | None = None,
+    noise: float | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Log random legal play, or an agent's, and return a summary as JSON-ready data.
@@ -55,12 +58,16 @@ def collect(
         agent: An agent, or its run folder.
         weights: The agent's weights. By default, new random ones for each episode.
         epsilon: The chance that a random legal action replaces the agent's. By default, 0.
+        noise: The standard deviation of the noise on an agent's continuous actions, as a share
+            of half their range. By default, 0.1.
         progress: Show a progress bar on stderr.
     """
     if agent is None and (weights is not None or epsilon is not None):
         raise AnyprefError("Weights and epsilon steer an agent. Give one with --agent RUN.")
     if epsilon is not None and not 0 <= epsilon <= 1:
         raise AnyprefError(f"epsilon is a chance in [0, 1], but got {epsilon}.")
+    if noise is not None and not 0 <= noise <= 1:
+        raise AnyprefError(f"noise is a share of half the range, in [0, 1], but got {noise}.")
     if "://" in str(out):
         raise AnyprefError(f"{out} is a URL, and logs are written to local files.")
     given = {"steps": steps, "episodes": episodes, "env_args": env_args, "objectives": objectives}
@@ -75,11 +82,16 @@ def collect(
             raise AnyprefError("Give one weighting, or none for random ones.")
     path, spec = Path(out).expanduser(), task.spec
     require_writable(path, spec)
+    if noise is not None and (player is None or not spec.actions.continuous):
+        raise AnyprefError("Noise is for an agent with continuous actions. Leave it out.")
+    explorer = Explorer(
+        spec.actions, 1 if player is None else epsilon or 0, NOISE if noise is None else noise
+    )
     episodes = settings.episodes
     steps = None if episodes else settings.steps or DEFAULT_STEPS
     size = row_bytes(spec.observations, spec.actions.size, 2 * len(spec.objectives))
 
-    blocks, rows, ended = [], 0, 0
+    blocks, chances, rows, ended = [], [], 0, 0
     console = Console(stderr=True)
     with (
         contextlib.closing(task.host_batch(1, task.limit or EPISODE_CAP, "collection")) as envs,
@@ -93,10 +105,11 @@ def collect(
     ):
         job = bar.add_task("collecting", total=steps or episodes)
         rng = np.random.default_rng([seed, 4])
-        played = itertools.islice(_play(envs, rng, episodes, player, weights, epsilon or 0), steps)
+        played = itertools.islice(_play(envs, rng, episodes, player, weights, explorer), steps)
         require_room(path, steps or episodes or 0, size, "Collect fewer.")
         while block := list(itertools.islice(played, _BLOCK)):
-            blocks.append(join(block))
+            blocks.append(join([transition for transition, _ in block]))
+            chances.append(np.array([chance for _, chance in block]))
             rows += len(block)
             ended += int((blocks[-1].outcome.terminated | blocks[-1].outcome.truncated).sum())
             if episodes:
@@ -108,15 +121,24 @@ def collect(
     _, reward, terminated, truncated = transitions.outcome
     truncated[-1] |= not terminated[-1]
     starts = np.flatnonzero(np.append(True, (terminated | truncated)[:-1]))
-    write_log(path, Logged(spec, transitions, starts, 0))
+    # Without exploring, a chance of 1 is true only if every episode has the same weights.
+    known = explorer.explores or (weights is not None and not spec.actions.continuous)
+    write_log(path, Logged(spec, transitions, starts, 0, join(chances) if known else None))
+    offered, taken = spec.actions.size, len(np.unique(transitions.action))
+    if spec.actions.continuous:  # count the action's parts, and those that varied
+        offered, taken = (
+            len(spec.actions.low),
+            int(np.ptp(transitions.action, axis=0).astype(bool).sum()),
+        )
     totals = (reward.sum(axis=0) / len(starts)).tolist()
     return {
         "file": str(path),
         "steps": rows,
         "episodes": len(starts),
         "terminated": int(terminated.sum()),
-        "actions": spec.actions.size,
-        "actions_taken": len(np.unique(transitions.action)),
+        "continuous": spec.actions.continuous,
+        "actions": offered,
+        "actions_taken": taken,
         "undiscounted": dict(zip(spec.objectives, totals, strict=True)),
     }
 
@@ -127,8 +149,9 @@ def _play(
     episodes: int | None,
     agent: Agent | None,
     weights: Weights | None,
-    epsilon: float,
-) -> Iterator[Transition]:
+    explorer: Explorer,
+) -> Iterator[tuple[Transition, float]]:
+    """Each step, with its action's probability or density."""
     lane = np.zeros(1, int)
     for _ in itertools.islice(itertools.count(), episodes):
         observation, ended = envs.reset(draw_seeds(rng, 1)), False
@@ -137,11 +160,11 @@ def _play(
             drawn = agent.from_importance(sample_weights(rng, len(agent.objectives)))
             policy = agent.select(drawn if weights is None else weights)
         while not ended:
-            if agent is None or rng.random() < epsilon:
-                legal = np.flatnonzero(observation.mask[0])
-                action = legal[[rng.integers(len(legal))]]
-            else:
-                action = agent.model.actions(observation, policy.condition[None, None])[0]
+            intended = None
+            if agent is not None:
+                intended = agent.model.actions(observation, policy.condition[None, None])[0, 0]
+            chosen, chance = explorer.draw(rng, intended, observation.mask[0])
+            action = np.array([chosen])
             outcome = envs.step(action, lane)
-            yield Transition(observation, action, outcome)
+            yield Transition(observation, action, outcome), chance
             observation, ended = outcome.observation, outcome.terminated[0] or outcome.truncated[0]

@@ -4,6 +4,8 @@ import dataclasses
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from anypref.agent.agent import Agent
 from anypref.config.schema import Settings
 from anypref.envs.rewards import plain_name
@@ -42,6 +44,11 @@ def fitted(agent: Agent, task: Task) -> Task:
             f"The agent's {what} ({own}) are not those of {task.maker.name} ({other}).{hint}"
         )
 
+    if ours.actions.words or any(field.words for field in ours.observations.fields):
+        raise AnyprefError(
+            f"The agent learned from a log with words, and {task.maker.name} has numbers in their "
+            "place. Write the log with the environment's numbers, and learn again."
+        )
     if (order := _match_objectives(ours.objectives, theirs.objectives)) is None:
         raise refuse("objectives", ", ".join(ours.objectives), ", ".join(theirs.objectives))
     if (fields := _match_fields(ours.observations, theirs.observations)) is None:
@@ -54,12 +61,17 @@ def fitted(agent: Agent, task: Task) -> Task:
         raise refuse("observations", *layouts, hint * unnamed)
     # A log may never show the first or last actions, so its agent can have fewer.
     known, offered = (_choices(spec.actions) for spec in (ours, theirs))
-    if not {*known} <= {*offered}:
+    if not ({*known} <= {*offered} or _within(ours.actions, theirs.actions)):
         raise refuse("actions", *(" to ".join({x[0]: 0, x[-1]: 0}) for x in (known, offered)))
     if order != sorted(order):
         task = task.reordered(order)
     observations = ObservationSpace(fields=fields)
-    spec = Spec(observations=observations, actions=ours.actions, objectives=ours.objectives)
+    actions = ours.actions
+    if actions.continuous:  # a log's one column fits a box of shape (1,)
+        actions = actions.model_copy(
+            update={"shape": theirs.actions.shape, "dtype": theirs.actions.dtype}
+        )
+    spec = Spec(observations=observations, actions=actions, objectives=ours.objectives)
     return dataclasses.replace(task, spec=spec)
 
 
@@ -112,6 +124,14 @@ def _match_fields(ours: ObservationSpace, theirs: ObservationSpace) -> tuple[Fie
             return None
         fields.append(other)
     return tuple(fields)
+
+
+def _within(ours: ActionSpace, theirs: ActionSpace) -> bool:
+    """Whether continuous actions stay inside the others' bounds, as a log's do."""
+    if not (ours.continuous and theirs.continuous and len(ours.low) == len(theirs.low)):
+        return False
+    low, high, least, most = np.array([ours.low, ours.high, theirs.low, theirs.high], np.float32)
+    return bool((low >= least).all() and (high <= most).all())
 
 
 def _choices(actions: ActionSpace) -> list[str]:

@@ -39,9 +39,10 @@ def describe(path: Path) -> dict[str, Any]:
 def _describe(value: onnx.ValueInfoProto) -> dict[str, Any]:
     optional = value.type.HasField("optional_type")
     tensor = (value.type.optional_type.elem_type if optional else value.type).tensor_type
+    dtype = str(onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
     return {
         "name": value.name,
-        "dtype": str(onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)),
+        "dtype": "string" if dtype == "object" else dtype,
         "shape": [axis.dim_param or axis.dim_value for axis in tensor.shape.dim],
         "optional": optional,
     }

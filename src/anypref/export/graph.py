@@ -9,6 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 OPSET, IR_VERSION = 18, 8  # ONNX 1.13's, so that older runtimes open the file
+ML_DOMAIN, ML_OPSET = "ai.onnx.ml", 2  # it has the operator that numbers words
 
 
 def element_type(dtype: Any) -> int:
@@ -36,7 +37,8 @@ class Graph:
 
     def constant(self, value: Any, dtype: Any = None) -> str:
         array = np.asarray(value, dtype)
-        name, _ = self._name(array.dtype, array.shape, hashlib.sha256(array.tobytes()).digest())
+        content = (array.astype(str) if array.dtype == object else array).tobytes()
+        name, _ = self._name(array.dtype, array.shape, hashlib.sha256(content).digest())
         self._constants[name] = array
         return name
 
@@ -90,4 +92,6 @@ class Graph:
         ]
         graph = helper.make_graph(nodes[::-1], "agent", self._inputs, self._outputs, constants)
         opsets = [helper.make_opsetid("", OPSET)]
+        if any(node.domain == ML_DOMAIN for node in nodes):
+            opsets.append(helper.make_opsetid(ML_DOMAIN, ML_OPSET))
         return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)

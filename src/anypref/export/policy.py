@@ -12,10 +12,10 @@ import onnx
 from anypref.agent.agent import Agent
 from anypref.agent.model import Policy
 from anypref.errors import AnyprefError, TooLargeError
-from anypref.export.graph import Graph
+from anypref.export.graph import ML_DOMAIN, Graph
 from anypref.export.tracer import Traced, lift
 from anypref.front.weights import rescale
-from anypref.spaces import ActionSpace, ObservationSpace
+from anypref.spaces import ActionSpace, Field, ObservationSpace
 from anypref.spec import Observation
 from anypref.store.files import to_json
 
@@ -52,7 +52,8 @@ def to_onnx(agent: Agent, policy: Policy | None = None) -> onnx.ModelProto:
 
     # Both outputs depend on the checks, so a runtime cannot skip them.
     zero = sum(_zero_or_fail(message, bad) for message, bad in faults.items())
-    outputs = {"action": actions.decoder(partial(lift, graph))(apply(model.actions) + zero)}
+    decode = partial(_worded, actions) if actions.words else actions.decoder(partial(lift, graph))
+    outputs = {"action": decode(apply(model.actions) + zero)}
     if model.policy_type.predicts == "returns":
         outputs["returns"] = apply(model.values).astype(float) * model.scales + zero
     for name, value in outputs.items():
@@ -66,6 +67,9 @@ def to_onnx(agent: Agent, policy: Policy | None = None) -> onnx.ModelProto:
         "gamma": str(agent.gamma),
         "selection": agent.selection if policy is None else "choice",
     }
+    words = {field.name: field.words for field in agent.spec.observations.fields if field.words}
+    if words := words | ({"action": actions.words} if actions.words else {}):
+        metadata["words"] = to_json(words, indent=None)
     onnx.helper.set_model_props(proto, metadata)
     onnx.checker.check_model(proto, full_check=True)
     return proto
@@ -84,7 +88,10 @@ def _fields(graph: Graph, space: ObservationSpace, faults: Faults) -> list[Trace
                 f"Two parts of the observation would both be the input {field.name!r}. Rename "
                 "the key that has a dot in it, and train again."
             )
-        array = _input(graph, field.name, field.dtype, "batch", field.shape).astype(np.float32)
+        array = _input(
+            graph, field.name, object if field.words else field.dtype, "batch", field.shape
+        )
+        array = _numbered(array, field, faults) if field.words else array.astype(np.float32)
         arrays[field.name] = array
         if np.issubdtype(field.dtype, np.floating):
             faults[f"{field.name} must be finite"] = ~(abs(array) < np.inf)
@@ -95,6 +102,33 @@ def _fields(graph: Graph, space: ObservationSpace, faults: Faults) -> list[Trace
         rows = Traced(graph, counts, np.zeros(len(arrays), np.int64))
         faults["The parts of the observation must have one batch size"] = rows != rows[:1]
     return list(arrays.values())
+
+
+def _numbered(texts: Traced, field: Field, faults: Faults) -> Traced:
+    """A tensor has one type, so in a field with words the numbers are strings too."""
+    rows, elements = texts.reshape(-1, field.size), []
+    for element, words in enumerate(field.words):
+        cells = rows[:, element : element + 1]
+        if words:
+            cells = cells.then(
+                np.zeros((0, 1), np.int64),
+                "LabelEncoder",
+                domain=ML_DOMAIN,
+                keys_strings=list(words),
+                values_int64s=list(range(len(words))),
+                default_int64=-1,
+            )
+            name = field.name + f"[{element}]" * (field.size > 1)
+            faults[f"{name} must be a word that the log has"] = cells < 0
+        elements.append(cells.astype(np.float32))
+    return np.concatenate(elements, axis=1).reshape(-1, *field.shape)  # type: ignore
+
+
+def _worded(actions: ActionSpace, flat: Traced) -> Any:
+    """onnxruntime gathers only the first string of a row, so each is gathered by itself."""
+    table = actions.table().astype(str).astype(object)
+    places = lift(flat.graph, np.arange(table.size).reshape(table.shape))[flat]
+    return lift(flat.graph, table.ravel())[places]
 
 
 def _weights(graph: Graph, objectives: int, faults: Faults) -> Traced:

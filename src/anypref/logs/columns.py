@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 from anypref.config.log import LogSettings
 from anypref.errors import AnyprefError, unknown
@@ -14,21 +16,48 @@ OBSERVATION = r"(observations?|obs|states?)(?=$|[_.\-\[(\d])"
 ACTION = r"actions?(?!_?mask)(?=$|[_.\-\[\d])"
 _REWARD = r"rewards?(?:[_.\-:\s]\s*(.+)|\[(.+)\]|(\d+))"
 _MASK = r"(?:action_?)?masks?[_.\[]?(-?\d+)\]?"
+_NAMED_MASK = r"(?:action_?)?masks?[_.]"
 _SPELLINGS = {
     "terminated": r"(is_?)?(terminated|terminals?|terminations?)",
     "truncated": r"(is_?)?(truncated|truncations?|time_?outs?)",
-    "done": r"(is_?)?dones?|is_last",
-    "episode": r"(episode|ep|trajectory|traj)(_?(id|index|idx|number))?",
-    "step": r"(time_?)?step(_?(id|index|idx|number))?",
+    "done": r"(is_?)?(dones?|(episode|ep)_?(end|ended|done|over)|end_?(of_?)?episode|last_?step)"
+    r"|is_(last|end|final)",
+    "first": r"is_(first|start)|(is_?)?(episode_?starts?|(new|start_?of)_?episode|first_?step)",
+    "episode": r"(episode|ep|trajectory|traj)(_?(id|index|idx|number|no|num))?",
+    "step": r"(time_?)?step(_?(id|index|idx|number|no|num))?",
     "probability": r"(action_?|behaviou?r_|logged_)?(prob|probability|propensity(_score)?)|pscore",
 }
-_TWINS: tuple[Callable[[str], str], ...] = (
-    lambda key: f"next_{key}",
-    lambda key: f"next{key}",
-    lambda key: f"new_{key}",
-    lambda key: f"{key}_next",
-    lambda key: re.sub(r"^[a-z]+", r"\g<0>_next", key),
+# In order of preference. A date and a time of day in two columns are read together.
+_TIMES = (
+    r"time_?stamp(_?utc)?|date_?time|ts",
+    r"(date|time)(_?utc)?",
+    r"(created|logged|recorded)_?at|event_?time",
 )
+# Equipment runs on after its rows stop. A person's or a job's rows may stop because it ended.
+EQUIPMENT = "unit|device|machine|asset|building|site|room|zone|plant|vehicle|robot|meter|store"
+VISITS = "user|customer|patient|player|student|subject|account|session|run|trip|game|case"
+_UNITS = rf"({EQUIPMENT}|{VISITS})_?(id|no|number)$|unit$"
+# action_taken and action_recommended are two answers to one question, not parts of one action.
+_ALTERNATIVE = re.compile(
+    r"taken|actual|chosen|selected|applied|executed|performed|observed|logged|final|recommend\w*|"
+    r"rec|suggest\w*|propos\w*|advi[cs]\w*|planned|intended|requested|commanded|predicted|optimal|"
+    r"best|greedy|default|baseline|previous|prev|last|next|old|new|original|override|manual|auto|"
+    r"human|operator|expert|model|policy|name|label|text|description|time|timestamp|date"
+)
+
+
+def _twin_styles() -> Iterator[Callable[[str], str]]:
+    """The ways to name a column's next value: next_obs_x, obs_x_next, obs_next_x, state_prime."""
+    for prefix in ("next_", "next", "new_"):
+        yield partial(re.sub, "^", prefix)
+    yield partial(re.sub, "_t$|$", "_t+1", count=1)
+    yield partial(re.sub, "_t$|$", "_tp1", count=1)
+    for mark in ("_next", "_prime", "'", "′", "_new", "_after"):
+        yield partial(re.sub, "$", mark)
+        yield partial(re.sub, "^[a-z]+", rf"\g<0>{mark}")
+
+
+_TWINS = tuple(_twin_styles())
 
 
 @dataclass(frozen=True)
@@ -38,16 +67,42 @@ class Columns:
     observations: list[int]
     next_observations: list[int]
     action: list[int]
+    probability: list[int]
     rewards: list[int]
-    objectives: tuple[str, ...]
+    mask: list[int]
+    next_mask: list[int]
+    units: list[int]
+    episode: list[int]
+    step: list[int]
+    time: list[int]
+    first: list[int]
     terminated: list[int]
     truncated: list[int]
     done: list[int]
-    episode: list[int]
-    step: list[int]
-    mask: list[int]
-    next_mask: list[int]
-    probability: list[int]
+    # The rest are no roles.
+    objectives: tuple[str, ...]
+    words: list[int]  # to be read as words, whatever they hold
+    unclaimed: list[int]  # with no role, though the user didn't ask to ignore them
+
+    @property
+    def roles(self) -> dict[str, list[int]]:
+        rest = ("objectives", "words", "unclaimed")
+        return {role: members for role, members in vars(self).items() if role not in rest}
+
+    @property
+    def flags(self) -> list[int]:
+        return [*self.first, *self.terminated, *self.truncated, *self.done]
+
+    @property
+    def twins(self) -> dict[int, int]:
+        return dict(zip(self.observations, self.next_observations, strict=False))
+
+
+def is_known(settings: LogSettings) -> Callable[[str], bool]:
+    """The test for a cell that marks a row as the header."""
+    pattern = re.compile(f"(next_?)?{OBSERVATION}|{ACTION}|reward")
+    given = {Name.parse(n).key for n in (*(settings.observations or ()), *(settings.action or ()))}
+    return lambda cell: (key := Name.parse(cell).key) in given or bool(pattern.match(key))
 
 
 def find_columns(
@@ -58,39 +113,54 @@ def find_columns(
     given = {
         role: header.take(header.named(value, f"log.{role}"))
         for role, value in settings
-        if value is not None and role not in ("done", "decimal")
+        if value is not None and role in Columns.__annotations__ and role not in ("done", "words")
     }
+    ignore = settings.ignore or ()
+    ignored = header.take(header.named([name for name in ignore if name != "*"], "log.ignore"))
     rewards, objectives = _rewards(header, objectives)
     single = {role: given.get(role) or header.one(role) for role in _SPELLINGS}
     action = given.get("action") or header.take(_action(header))
     mask = given.get("mask") or sorted(header.matching(_MASK + "$"), key=header.mask_number)
-    next_mask = header.take(header.twins(header.take(mask)))
-    if not mask and (stray := header.matching(r"action_?mask|masks?_")):
-        raise AnyprefError(
-            f"The column {names[stray[0]].text!r} looks like a mask, but names no action. Give "
-            "each action a column (mask_0, mask_1, ...), or list them with --set log.mask=A,B."
-        )
-    observations = given.get("observations") or _observations(header)
-    following = given.get("next_observations") or header.twins(observations)
+    mask = header.take(mask or header.matching(_NAMED_MASK + "|action_?mask"))
+    next_mask = header.take(header.twins(mask))
+    observations = header.take(given.get("observations") or _observations(header))
+    following = header.take(given.get("next_observations") or header.twins(observations))
     if following and len(following) != len(observations):
         raise AnyprefError(
             f"There are {len(observations)} observation columns, but log.next_observations names "
             f"{len(following)}."
         )
     counts = Counter(name.text for name in names)
-    for column in (*header.taken, *observations, *following):
+    for column in header.taken - set(ignored):
         if counts[names[column].text] > 1:
             raise AnyprefError(f"Two columns are named {names[column].text!r}. Rename one.")
-    return Columns(
-        observations,
-        following,
-        action,
-        rewards,
-        objectives,
+    if "*" in ignore:
+        header.take(list(range(len(names))))
+    times = (header.matching(f"({pattern})$") for pattern in _TIMES)
+    columns = Columns(
+        observations=observations,
+        next_observations=following,
+        action=action,
+        rewards=rewards,
         mask=mask,
         next_mask=next_mask,
+        units=[] if settings.episode else header.take(header.matching(_UNITS)),
+        time=given.get("time") or header.take(next(filter(None, times), [])),
+        objectives=objectives,
+        words=header.named(settings.words or (), "log.words"),
+        unclaimed=header.matching("."),
         **single,
     )
+    if not settings.independent:
+        return columns
+    unused = ("units", "step", "time", "unclaimed", "next_observations", "next_mask")
+    ends = ("episode", "first", "terminated", "truncated", "done")
+    cleared: dict[str, Any] = {role: [] for role in unused + ends}
+    return replace(columns, **cleared)
+
+
+def mask_word(name: Name) -> str:
+    return re.sub("^" + _NAMED_MASK, "", name.text, flags=re.I)
 
 
 def mask_number(name: Name) -> int | None:
@@ -101,7 +171,6 @@ def mask_number(name: Name) -> int | None:
 class _Header:
     def __init__(self, names: Sequence[Name]) -> None:
         self.names, self.keys = names, [name.key for name in names]
-        self.positions = {key: column for column, key in enumerate(self.keys)}
         self.taken: set[int] = set()
 
     def take(self, columns: list[int]) -> list[int]:
@@ -142,13 +211,15 @@ class _Header:
         found = [i for i in found if self.keys[i] == role] or found
         if len(found) > 1:
             first, second = (self.names[i].text for i in found[:2])
-            fix = "Remove one" if role == "done" else f"Choose with --set log.{role}=NAME"
+            fix = f"Choose with --set log.{role}=NAME"
+            fix = "Leave one out with --set log.ignore=NAME" if role in ("done", "first") else fix
             raise AnyprefError(f"Both {first!r} and {second!r} look like the {role} column. {fix}.")
         return self.take(found)
 
     def twins(self, columns: list[int]) -> list[int]:
         """The columns that hold these columns' next values."""
-        styles = [[self.positions.get(twin(self.keys[i]), -1) for i in columns] for twin in _TWINS]
+        free = {key: column for column, key in enumerate(self.keys) if column not in self.taken}
+        styles = [[free.get(twin(self.keys[i]), -1) for i in columns] for twin in _TWINS]
         for found in styles:
             if -1 not in found:
                 return found
@@ -156,7 +227,8 @@ class _Header:
             lacking = self.names[columns[styles[0].index(-1)]].text
             raise AnyprefError(
                 f"There is a column {self.names[max(styles[0])].text!r}, but none named "
-                f"{'next_' + lacking!r}. Give every column its next_ twin, or none."
+                f"{'next_' + lacking!r}. Give every column its next_ twin, or leave that "
+                "one out with --set log.ignore=NAME."
             )
         return []
 
@@ -176,6 +248,13 @@ def _action(header: _Header) -> list[int]:
     found = header.matching(r"actions?(\[\d+\])*$") or header.matching(ACTION)
     if not found:
         raise header.missing("the action", "action or action_*", "--set log.action=NAME")
+    words = (word for i in found for word in re.split(r"[^a-z]+", header.keys[i])[1:])
+    if len(found) > 1 and any(map(_ALTERNATIVE.fullmatch, words)):
+        texts = [header.names[i].text for i in found]
+        raise AnyprefError(
+            f"Which of {', '.join(map(repr, texts))} is the action that was taken? Say so with "
+            "--set log.action=NAME, or list them with commas if they are parts of one action."
+        )
     return found
 
 
@@ -188,10 +267,22 @@ def _observations(header: _Header) -> list[int]:
             "There are both observation and state columns. Say which the agent sees, as in "
             "--set 'log.observations=obs*'."
         )
-    keys = {header.keys[i] for i in found}
-    for twin in _TWINS:  # obs_x_next has the prefix too, and must not leak into the observation
-        if 2 * len(present := [i for i in found if twin(header.keys[i]) in keys]) == len(found):
+    if {f"next_{header.keys[i]}" for i in found} <= set(header.keys):
+        return found
+    # obs_x_next has the prefix too, and must not leak the future into the observation.
+    places = {header.keys[i]: i for i in found}
+    stems = {re.sub(r"[^a-z].*", "", key) for key in places}
+    future: set[str] = set()
+    for twin in _TWINS:
+        if 2 * len(present := [i for i in found if twin(header.keys[i]) in places]) == len(found):
             return present
+        future |= {twin(key) for key in (*places, *stems)} & places.keys()
+    if future:
+        raise AnyprefError(
+            f"The column {header.names[places[min(future)]].text!r} looks like a next observation, "
+            "but not every observation has one. Leave it out with --set log.ignore=NAME or, if it "
+            "was known before the action, list it in --set log.observations=A,B."
+        )
     return found
 
 

@@ -1,20 +1,20 @@
-"""The spaces of a table, from its column names and the values under them."""
+"""The observation space of a table, from its column names and the values under them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from anypref.components.networks.encoder import LEVELS
-from anypref.errors import AnyprefError, TooLargeError
-from anypref.logs.columns import Columns, mask_number
+from anypref.errors import AnyprefError
+from anypref.logs.cells import Cells
+from anypref.logs.columns import Columns
 from anypref.logs.names import Name, Route, spell
-from anypref.spaces import MAX_ACTIONS, ActionSpace, Field, ObservationSpace
+from anypref.spaces import Field, ObservationSpace
 
 SMALL = 64  # whole numbers are taken for categories if they span at most this many values
 
 Bounds = tuple[int, int]
-Data = Mapping[int, np.ndarray]
 
 
 def small_whole_numbers(*parts: np.ndarray) -> Bounds | None:
@@ -29,12 +29,12 @@ def small_whole_numbers(*parts: np.ndarray) -> Bounds | None:
 
 
 def describe_observations(
-    names: Sequence[Name], columns: Columns, data: Data
+    names: Sequence[Name], columns: Columns, cells: Cells
 ) -> tuple[ObservationSpace, list[int]]:
     """The space, and the columns in the order of its elements."""
-    twins = dict(zip(columns.observations, columns.next_observations, strict=False))
+    twins, data, words = columns.twins, cells.data, cells.words
     fields, order = [], []
-    for path, (shape, members) in _arrays(names, columns.observations).items():
+    for path, shape, members in _fields(names, columns, cells):
         order += members
         first = names[members[0]]
         if any(names[column].image for column in members):
@@ -44,7 +44,9 @@ def describe_observations(
             fields.append(Field(path=path, kind="image", shape=first.image, low=(0,), high=(high,)))
             continue
         bounds = [
-            names[i].bounds
+            (0, len(words[i]) - 1)
+            if i in words
+            else names[i].bounds
             if names[i].note
             else small_whole_numbers(data[i], data[twins.get(i, i)])
             for i in members
@@ -60,59 +62,24 @@ def describe_observations(
                 shape=shape,
                 low=lows,
                 high=highs,
+                words=tuple(words.get(i, ()) for i in members) if words.keys() & members else (),
             )
         )
     return ObservationSpace(fields=tuple(fields)), order
 
 
-def describe_actions(
-    names: Sequence[Name], columns: Columns, data: Data
-) -> tuple[ActionSpace, list[int]]:
-    """The space, and the columns in the order of its parts."""
-    arrays = _arrays(names, columns.action)
-    lone = () if len(columns.action) == 1 else (len(columns.action),)
-    indexed = () in arrays and names[columns.action[0]].text.endswith("]")
-    shape, order = arrays[()] if indexed else (lone, columns.action)
-    ranges = [names[i].bounds or (int(data[i].min()), int(data[i].max())) for i in order]
-    if columns.mask and _size(ranges) != len(columns.mask):
-        ranges = _fit_masks([names[i] for i in order], ranges, [names[i] for i in columns.mask])
-    if _size(ranges) > MAX_ACTIONS:
-        raise TooLargeError(
-            f"The logged actions span {_size(ranges):,} choices ({_show(ranges)}) and the limit "
-            f"is {MAX_ACTIONS:,}. Number them 0, 1, 2, ..., or offer fewer."
-        )
-    counts = tuple(high - low + 1 for low, high in ranges)
-    return ActionSpace(shape=shape, counts=counts, starts=tuple(r[0] for r in ranges)), order
+def _fields(
+    names: Sequence[Name], columns: Columns, cells: Cells
+) -> Iterator[tuple[Route, tuple[int, ...], list[int]]]:
+    """The network gives inputs to more than LEVELS words only in a field of their own."""
+    for path, (shape, members) in arrays_of(names, columns.observations).items():
+        if len(members) > 1 and any(len(cells.words.get(i, ())) > LEVELS for i in members):
+            yield from (((*path, place), (), [column]) for place, column in enumerate(members))
+        else:
+            yield path, shape, members
 
 
-def _fit_masks(names: list[Name], ranges: list[Bounds], masks: list[Name]) -> list[Bounds]:
-    """Masks also cover the actions that were never logged."""
-    if len(names) == 1 and not names[0].bounds:
-        first = mask_number(masks[0]) or 0
-        numbers = [mask_number(mask) for mask in masks]
-        even = numbers in ([None] * len(masks), list(range(first, first + len(masks))))
-        fitted = [(first, first + len(masks) - 1)] if even else ranges
-    else:
-        fitted = [name.bounds or (0, high) for name, (_, high) in zip(names, ranges, strict=True)]
-    inside = all(a <= low and high <= b for (a, b), (low, high) in zip(fitted, ranges, strict=True))
-    if not inside or _size(fitted) != len(masks):
-        raise AnyprefError(
-            f"The {len(masks)} mask columns don't fit the actions ({_show(ranges)}). Give a mask "
-            "for every action in the range, and state that in the header if some were never "
-            f"taken, as in {names[0].text}{{0..3}}."
-        )
-    return fitted
-
-
-def _size(ranges: list[Bounds]) -> int:
-    return math.prod(high - low + 1 for low, high in ranges)
-
-
-def _show(ranges: list[Bounds]) -> str:
-    return " by ".join(f"{low} to {high}" for low, high in ranges)
-
-
-def _arrays(
+def arrays_of(
     names: Sequence[Name], columns: list[int]
 ) -> dict[Route, tuple[tuple[int, ...], list[int]]]:
     """The shape and columns of each array. Names that show no structure make one vector."""

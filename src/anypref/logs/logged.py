@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from anypref.errors import AnyprefError, TooLargeError
+from anypref.errors import TooLargeError
 from anypref.spaces import ActionSpace, ObservationSpace
 from anypref.spec import Spec, Transition
 
@@ -71,9 +71,16 @@ def require_room(name: object, rows: int, size: int, advice: str) -> None:
         )
 
 
-def require_discrete(actions: ActionSpace) -> None:
-    if actions.continuous:
-        raise AnyprefError(
-            "Logs hold discrete actions alone, and these are continuous. Learn from the "
-            "environment, or wrap it in gymnasium.wrappers.DiscretizeAction(env, bins=5)."
-        )
+def half_widths(actions: ActionSpace) -> np.ndarray:
+    """Each part of a continuous action, per unit of its flat form. A constant part counts as 1."""
+    half = (np.array(actions.high) - actions.low) / 2
+    return np.where(half > 0, half, 1)
+
+
+def flat_actions(actions: ActionSpace, values: np.ndarray) -> np.ndarray:
+    """The inverse of the space's decoder, for [B, parts] inside the space."""
+    if not actions.continuous:
+        digits = values.astype(int) - actions.starts
+        return np.ravel_multi_index(tuple(digits.T), actions.counts).astype(np.int32)
+    middle = (np.array(actions.high) + actions.low) / 2
+    return ((values - middle) / half_widths(actions)).clip(-1, 1).astype(np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 
 from anypref.errors import AnyprefError, require
 from anypref.logs import MINARI, minari_data
-from anypref.logs.logged import Logged, join, require_discrete, require_room, row_bytes
+from anypref.logs.logged import Logged, flat_actions, join, require_room, row_bytes
 from anypref.logs.reading import with_reading
 from anypref.spaces import ActionSpace, ObservationSpace
 from anypref.spec import Observation, Outcome, Spec, Transition, check_objectives
@@ -45,7 +45,6 @@ def read_minari(
 def _read(dataset: Any, objectives: tuple[str, ...] | None, describe: Describe) -> Logged:
     observations = describe[0](dataset.observation_space)
     actions = describe[1](dataset.action_space)
-    require_discrete(actions)
     size = row_bytes(observations, actions.size, len(objectives or "ab"))
     require_room("It", int(dataset.total_steps), size, "Make a dataset of fewer episodes.")
     episodes = []
@@ -85,15 +84,19 @@ def _transitions(episode: Any, rewards: np.ndarray, spec: Spec) -> Transition:
         raise AnyprefError(f"There are {len(vector)} observations for {steps} steps.")
     mask = actions.flatten_mask((episode.infos or {}).get("action_mask"))
     mask = np.broadcast_to(mask, (steps + 1, actions.size))
-    digits = np.reshape(episode.actions, (steps, -1)).astype(int) - actions.starts
-    if (outside := ((digits < 0) | (digits >= actions.counts)).any(axis=1)).any():
-        raise AnyprefError(f"At step {outside.argmax()} the action is outside its space.")
-    action = np.ravel_multi_index(tuple(digits.T), actions.counts).astype(np.int32)
+    values = np.reshape(episode.actions, (steps, -1))
+    if actions.continuous:  # environments clip what a policy's noise takes past the bounds
+        inside = np.isfinite(values)
+    else:
+        inside = (values >= actions.starts) & (values < np.add(actions.starts, actions.counts))
+    if not inside.all():
+        raise AnyprefError(f"At step {np.argwhere(~inside)[0, 0]} the action is outside its space.")
+    action = flat_actions(actions, values)
     if not (finite := np.isfinite(rewards)).all():
         step, which = np.argwhere(~finite)[0]
         name = spec.objectives[which]
         raise AnyprefError(f"At step {step} the reward for {name} is {rewards[step, which]}.")
-    if not (legal := mask[np.arange(steps), action]).all():
+    if not actions.continuous and not (legal := mask[np.arange(steps), action]).all():
         raise AnyprefError(f"At step {legal.argmin()} the action is one that its mask forbids.")
     terminated, truncated = np.array([episode.terminations, episode.truncations], bool)
     truncated[-1] |= not terminated[-1]

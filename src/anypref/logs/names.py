@@ -10,7 +10,12 @@ from typing import NamedTuple
 
 Route = tuple[str | int, ...]
 
-_NOTE = re.compile(r"\s*\{(real|-?\d+\.\.-?\d+|image \d+(?:x\d+){1,2} 0\.\.(?:1|255))\}$", re.I)
+_REAL = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
+_NOTE = re.compile(
+    rf"\s*\{{(real(?: {_REAL}\.\.{_REAL})?|"
+    r"-?\d+\.\.-?\d+|image \d+(?:x\d+){1,2} 0\.\.(?:1|255))\}$",
+    re.I,
+)
 _STEP = r"\.([^.\[\]()]*)|\((\d+)\)"
 _PLACE = re.compile(rf"[A-Za-z_]+(?P<path>(?:{_STEP})*)(?P<index>(?:\[\d+\])*)")
 
@@ -36,7 +41,16 @@ class Name(NamedTuple):
     @property
     def bounds(self) -> tuple[int, int] | None:
         found = re.search(r"(-?\d+)\.\.(-?\d+)", self.note)
-        return (int(found[1]), int(found[2])) if found else None
+        return (int(found[1]), int(found[2])) if found and not self.real else None
+
+    @property
+    def real(self) -> bool:
+        return self.note.startswith("real")
+
+    @property
+    def real_bounds(self) -> tuple[float, float] | None:
+        found = re.search(rf"({_REAL})\.\.({_REAL})", self.note)
+        return (float(found[1]), float(found[2])) if found else None
 
     @property
     def image(self) -> tuple[int, ...] | None:

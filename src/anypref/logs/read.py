@@ -1,31 +1,33 @@
 """Read a log into the flat transitions that learners take."""
 
-import csv
+import contextlib
 import math
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import duckdb
 import numpy as np
 
 from anypref.config.log import LogSettings
 from anypref.errors import AnyprefError
 from anypref.logs import is_minari
-from anypref.logs.columns import Columns, find_columns
+from anypref.logs.actions import read_actions, read_probabilities
+from anypref.logs.cells import Cells, column_kinds, read_cells
+from anypref.logs.columns import Columns, find_columns, is_known
 from anypref.logs.csv_table import CsvTable
-from anypref.logs.episodes import arrange, cut
-from anypref.logs.layout import Data, describe_actions, describe_observations
+from anypref.logs.episodes import Episodes, cut, find_ends, usable_rows
+from anypref.logs.layout import describe_observations
 from anypref.logs.logged import Logged, require_room, row_bytes
 from anypref.logs.minari_dataset import Describe, read_minari
 from anypref.logs.names import Name
+from anypref.logs.order import Order, put_in_order
 from anypref.logs.parquet_table import ParquetTable
-from anypref.logs.reading import with_reading
-from anypref.logs.table import Kind, Table, database
+from anypref.logs.reading import some, with_reading
+from anypref.logs.suspects import check_unused
+from anypref.logs.table import Data, Table
 from anypref.spaces import ActionSpace, Field, ObservationSpace
 from anypref.spec import Observation, Outcome, Spec, Transition
-from anypref.store.files import unreadable
+from anypref.store.tables import SeveralSheetsError, database, naming, open_sheet
 
 __all__ = ["Logged", "read_log"]
 
@@ -45,125 +47,125 @@ def read_log(
         if describe is None:
             raise TypeError("Reading a Minari dataset needs `describe`.")
         return read_minari(source, objectives, describe)
-    path = Path(source).expanduser().absolute()
-    try:
-        path.open("rb").close()
-    except OSError as error:
-        raise unreadable(Path(source), error) from error
-    try:
-        with database() as connection:
-            parquet = path.suffix.lower() == ".parquet"
-            table = (
-                ParquetTable(path, connection) if parquet else CsvTable(path, connection, settings)
-            )
-            return _read(table, settings, objectives)
-    except AnyprefError as error:
-        raise type(error)(f"{source}: {error}") from None
-    except (duckdb.Error, csv.Error, OSError, EOFError, zlib.error) as error:
-        raise AnyprefError(f"Cannot read {source}: {_reason(error)}") from error
+    with naming(source), _open(Path(source).expanduser().absolute(), settings) as table:
+        return _read(table, settings, objectives)
 
 
-def _reason(error: Exception) -> str:
-    """DuckDB goes on to suggest options of its own, which our users can't set."""
-    first = str(error).partition("\n")[0]
-    if "Invalid unicode" in str(error):
-        return f"{first}. It is not UTF-8 text. Save it as CSV UTF-8."
-    return first
+@contextlib.contextmanager
+def _open(path: Path, settings: LogSettings) -> Iterator[Table]:
+    path.stat()  # a missing file gets the system's own words
+    with database() as connection:
+        if path.is_dir() or path.suffix.lower() == ".parquet":
+            yield ParquetTable(path, connection)
+            return
+        try:
+            with open_sheet(path, is_known(settings), settings.sheet) as sheet:
+                yield CsvTable(sheet, connection, settings.decimal)
+        except SeveralSheetsError as error:
+            raise AnyprefError(f"{error} Choose with --set log.sheet=NAME.") from None
 
 
 def _read(table: Table, settings: LogSettings, objectives: tuple[str, ...] | None) -> Logged:
     columns = find_columns(table.names, settings, objectives)
-    kinds = _kinds(table, columns)
-    size = sum(_bytes(table.names[column]) for column in kinds)
-    require_room("It", table.rows, size, _LESS)
-    data = table.read(kinds)
-    _check_ranges(table, data, columns.action)
-    observations, elements = describe_observations(table.names, columns, data)
-    actions, parts = describe_actions(table.names, columns, data)
+    kinds = column_kinds(table, columns)
+    if "image" in kinds.values() and not isinstance(table, ParquetTable):
+        raise AnyprefError("Images need a Parquet file.")
+    require_room("It", table.rows, sum(_bytes(table.names[column]) for column in kinds), _LESS)
+    cells = read_cells(table, columns)
+    observations, elements = describe_observations(table.names, columns, cells)
+    actions, action = read_actions(table, columns, cells, settings)
     spec = Spec(observations=observations, actions=actions, objectives=columns.objectives)
     size = row_bytes(observations, len(columns.mask), len(spec.objectives))
-    require_room("It", len(data[parts[0]]), size, _LESS)
-    digits = [data[i].astype(int) - start for i, start in zip(parts, actions.starts, strict=True)]
-    action = np.ravel_multi_index(digits, actions.counts).astype(np.int32)
-
-    episodes = arrange(table, columns, data, settings)
-    complete = bool(columns.next_observations and (columns.next_mask or not columns.mask))
-    kept = np.flatnonzero(episodes.followed | episodes.terminated | complete)
-    if not len(kept):
-        raise AnyprefError(
-            "No row has a next observation: none is followed by its episode's next step. Add "
-            "next_ columns for observations and masks, or check log.episode and log.step."
+    require_room("It", table.rows, size, _LESS)
+    probabilities, notes = None, []
+    for column in columns.probability:
+        probabilities = read_probabilities(
+            table, column, cells, actions, bool(settings.probability)
         )
-    # After a termination the next observation is never used, so the row's own stands in.
-    rows, later = episodes.order[kept], episodes.order[kept + episodes.followed[kept]]
-    twins = dict(zip(columns.observations, columns.next_observations, strict=False))
-    now = Observation(
-        *_observe(table, observations, data, elements, rows),
-        _masks(actions, data, columns.mask, rows),
-    )
-    then = Observation(
-        *_observe(
-            table, observations, data, [twins.get(i, i) for i in elements], rows if twins else later
-        ),
-        _masks(
-            actions, data, columns.next_mask or columns.mask, rows if columns.next_mask else later
-        ),
-    )
+        if probabilities is None:
+            notes.append(f"Not every row has a probability in {some([table.names[column].text])}.")
+            columns = replace(columns, probability=[])
+
+    order = put_in_order(table, columns, cells.data, settings)
+    episodes = find_ends(table, order, cells, settings)
+    check_unused(table, order, episodes.last)
+    kept, dropped = usable_rows(table, order, cells, episodes)
     starts, pieces = cut(episodes, kept)
+    rows = order.rows[kept]
+    now, then = _observations(table, spec, order, cells, episodes, elements, kept)
     terminated, truncated = episodes.terminated[kept], episodes.truncated[kept]
     truncated[starts - 1] |= ~terminated[starts - 1]
-    outcome = Outcome(then, _stack(data, columns.rewards, rows), terminated, truncated)
+    outcome = Outcome(then, _stack(cells.data, columns.rewards, rows), terminated, truncated)
     transitions = Transition(now, action[rows], outcome)
     _check_masks(table, columns, transitions, rows)
-    probabilities = data[columns.probability[0]][rows] if columns.probability else None
-    if probabilities is not None and not (fit := (probabilities > 0) & (probabilities <= 1)).all():
-        if settings.probability:
-            raise table.fault(rows[fit.argmin()], columns.probability[0], "is not in (0, 1].")
-        probabilities, columns = None, replace(columns, probability=[])
-    dropped = len(action) - len(kept)
-    log = Logged(spec, transitions, starts, dropped, probabilities, broken=pieces)
-    roles = {role: members for role, members in vars(columns).items() if role != "objectives"}
+    if probabilities is not None:
+        probabilities = probabilities[rows]
+    log = Logged(spec, transitions, starts, table.rows - len(kept), probabilities, broken=pieces)
+
+    names, roles = [name.text for name in table.names], order.columns.roles
     used = {column for members in roles.values() for column in members}
-    names = [name.text for name in table.names]
     return with_reading(
         log,
         {role: [names[i] for i in members] for role, members in roles.items()},
         [name for i, name in enumerate(names) if name and i not in used],
-        {"no next observation": dropped},
+        dropped,
+        [*notes, *_notes(table, order, cells, log)],
     )
 
 
-def _kinds(table: Table, columns: Columns) -> dict[int, Kind]:
-    flags = (columns.terminated, columns.truncated, columns.done, columns.mask, columns.next_mask)
-    roles: dict[Kind, Sequence[int]] = {
-        "observation": [*columns.observations, *columns.next_observations],
-        "probability": columns.probability,
-        "reward": columns.rewards,
-        "step": columns.step,
-        "action": columns.action,
-        "flag": [column for role in flags for column in role],
-    }
-    kinds = {column: kind for kind, members in roles.items() for column in members}
-    for column in roles["observation"]:
-        if table.names[column].image:
-            if not isinstance(table, ParquetTable):
-                raise AnyprefError("Images need a Parquet file.")
-            kinds[column] = "image"
-    return dict.fromkeys(columns.episode, "episode") | kinds  # type: ignore[return-value]
+def _notes(table: Table, order: Order, cells: Cells, log: Logged) -> Iterator[str]:
+    """What the reader decided, where the user may know better."""
+    columns, actions = order.columns, log.spec.actions
+    for column, words in list(cells.words.items())[-8:]:
+        yield f"The words in {some([table.names[column].text])} are {some(words)}."
+    if actions.continuous:
+        spans = [
+            f"{low:g} to {high:g}" for low, high in zip(actions.low, actions.high, strict=True)
+        ]
+        yield f"Actions are continuous, from {some(spans)}."
+    if cells.empty:
+        yield f"There are empty cells in {some([table.names[i].text for i in cells.empty])}."
+    if order.uneven:
+        yield "The steps or times are uneven: they order the rows, but can't show missing ones."
+    if log.pieces.episode[-1] == 0 and not (
+        columns.episode or log.transitions.outcome.terminated.any()
+    ):
+        yield "The rows are read as one run. If each stands alone, use --set log.independent=true."
+
+
+def _observations(
+    table: Table,
+    spec: Spec,
+    order: Order,
+    cells: Cells,
+    episodes: Episodes,
+    elements: list[int],
+    kept: np.ndarray,
+) -> tuple[Observation, Observation]:
+    """Before and after each kept row. After a termination, the row's own may stand in."""
+    columns, data, twins = order.columns, cells.data, order.columns.twins
+    rows, later = order.rows[kept], order.rows[kept + episodes.followed[kept]]
+    now = Observation(
+        *_observe(table, spec.observations, data, elements, rows),
+        _masks(spec.actions, data, columns.mask, rows),
+    )
+    following = [twins.get(i, i) for i in elements]
+    then = Observation(
+        *_observe(table, spec.observations, data, following, rows if twins else later),
+        _masks(
+            spec.actions,
+            data,
+            columns.next_mask or columns.mask,
+            rows if columns.next_mask else later,
+        ),
+    )
+    return now, then
 
 
 def _bytes(name: Name) -> int:
     if not name.image:
         return 4
     return math.prod(Field(kind="image", shape=name.image, low=(), high=()).image_shape)
-
-
-def _check_ranges(table: Table, data: Data, columns: list[int]) -> None:
-    for column in columns:
-        low, high = table.names[column].bounds or (-math.inf, math.inf)
-        if (outside := (data[column] < low) | (data[column] > high)).any():
-            problem = f"is outside the header's range, {low} to {high}."
-            raise table.fault(int(outside.argmax()), column, problem)
 
 
 def _stack(

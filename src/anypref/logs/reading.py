@@ -40,8 +40,8 @@ def reading_lines(reading: Mapping[str, Any]) -> list[str]:
     """A few lines of plain text. They hold the user's own names, so print them without markup."""
     episodes = reading["episodes"]
     holes = f", {episodes['with_holes']:,} with rows missing" if episodes["with_holes"] else ""
-    parts = {role.replace("_", " "): _some(names) for role, names in reading["columns"].items()}
-    parts["ignored"] = _some(reading["ignored"])
+    parts = {role.replace("_", " "): some(names) for role, names in reading["columns"].items()}
+    parts["ignored"] = some(reading["ignored"])
     parts["episodes"] = (
         f"{episodes['count']:,} ({episodes['terminated']:,} terminated{holes}), "
         f"the longest of {episodes['longest']:,} step{'s' * (episodes['longest'] > 1)}"
@@ -54,7 +54,7 @@ def reading_lines(reading: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     shown = ", ".join(
         name[:60] if name.isprintable() else repr(name[:60]) for name in names[:_SHOWN]
     )

@@ -10,12 +10,13 @@ from anypref.components.networks.encoder import LEVELS
 from anypref.errors import AnyprefError
 from anypref.logs import TEXT_SUFFIXES
 from anypref.logs.layout import small_whole_numbers
-from anypref.logs.logged import Logged, require_discrete
+from anypref.logs.logged import Logged, half_widths
 from anypref.logs.names import Name, escape, spell
-from anypref.logs.table import database, quoted, require_width
-from anypref.spaces import Field, ObservationSpace
+from anypref.logs.table import quoted, require_width
+from anypref.spaces import ActionSpace, Field, ObservationSpace
 from anypref.spec import Observation, Spec
 from anypref.store.files import replacing
+from anypref.store.tables import database
 
 
 def require_writable(path: Path, spec: Spec) -> None:
@@ -23,7 +24,6 @@ def require_writable(path: Path, spec: Spec) -> None:
     name = path.name.lower()
     if not name.endswith((*TEXT_SUFFIXES, ".parquet")):
         raise AnyprefError(f"The name {path} must end in .csv, .csv.gz, .tsv or .parquet.")
-    require_discrete(spec.actions)
     if spec.observations.image_fields and not name.endswith(".parquet"):
         raise AnyprefError("Images don't fit in a CSV file. Write to a .parquet file.")
     if path.exists():
@@ -62,11 +62,10 @@ def _columns(log: Logged) -> Iterator[tuple[str, np.ndarray]]:
     observed = list(_observations(spec.observations, now, outcome.observation))
     yield from ((str(name), values) for name, values, _ in observed)
     space = spec.actions
-    parts = space.table()[action].reshape(len(action), -1).astype(np.int64).T
-    for i, index in enumerate(np.ndindex(space.shape)):
-        low, high = space.starts[i], space.starts[i] + space.counts[i] - 1
-        shown = (parts[i].min(), parts[i].max()) == (low, high)
-        yield str(Name(spell("action", (), index), "" if shown else f"{low}..{high}")), parts[i]
+    yield from ((str(name), values) for name, values in _actions(space, action))
+    if log.probabilities is not None:
+        scale = np.prod(half_widths(space)) if space.continuous else 1
+        yield "probability", log.probabilities / scale
     for objective, rewards in zip(spec.objectives, outcome.reward.T, strict=True):
         yield f"reward_{escape(objective, spec.objectives)}", rewards
     yield from ((f"next_{name}", values) for name, _, values in observed)
@@ -77,6 +76,19 @@ def _columns(log: Logged) -> Iterator[tuple[str, np.ndarray]]:
         for prefix, mask in (("mask", now.mask), ("next_mask", outcome.observation.mask)):
             for number, flags in enumerate(mask.T, first):
                 yield f"{prefix}_{number}", flags.astype(np.uint8)
+
+
+def _actions(space: ActionSpace, flat: np.ndarray) -> Iterator[tuple[Name, np.ndarray]]:
+    parts = space.decoder()(flat).reshape(len(flat), -1).T
+    for i, index in enumerate(np.ndindex(space.shape)):
+        if space.continuous:
+            values = parts[i].astype(np.float32)
+            note = f"real {np.float32(space.low[i])!s}..{np.float32(space.high[i])!s}"
+        else:
+            values, low = parts[i].astype(np.int64), space.starts[i]
+            high = low + space.counts[i] - 1
+            note = "" if (values.min(), values.max()) == (low, high) else f"{low}..{high}"
+        yield Name(spell("action", (), index), note), values
 
 
 def _observations(
