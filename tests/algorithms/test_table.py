@@ -1,5 +1,6 @@
 """`table`: its fronts, its agent, and its evidence that a task doesn't suit it."""
 
+import copy
 import json
 import subprocess
 import sys
@@ -217,8 +218,25 @@ def test_a_lucky_thin_count_does_not_win(tmp_path):
     np.testing.assert_allclose(agent.predict(0, [1, 0]), [1, 0], atol=1e-5)
 
 
+def test_a_saved_state_with_chance_in_it_goes_on_bit_for_bit():
+    def final_tensors(reload):
+        run = begun(setup_for(Lucky, {"algorithm": "table", "steps": 1600, "copies": 4}))
+        while not run.notes.finished:
+            advance(run)
+            if reload:
+                saved = copy.deepcopy(run.learner.save(run.state))
+                run.state = run.learner.load(run.learner.init(run.rng, {}), saved)
+        return run.model().tensors
+
+    np.testing.assert_equal(final_tensors(True), final_tensors(False))
+
+
 def verdict(source, steps):
-    run = begun(setup_for(source, {"algorithm": "table", "steps": steps, "evaluation.checks": 0}))
+    run = begun(
+        setup_for(
+            source, {"algorithm": "table", "steps": steps, "copies": 8, "evaluation.checks": 0}
+        )
+    )
     while not (run.notes.finished or run.learner.status(run.state).unfit):
         advance(run)
     return run.learner.status(run.state).unfit, run.notes.counts.steps
