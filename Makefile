@@ -17,7 +17,7 @@ lint: setup
 	.venv/bin/lint-imports
 
 setup: $(UV)
-	$(UV) sync --quiet --locked --all-extras --python .tools/bin/python
+	$(UV) sync --quiet --locked --extra all --python .tools/bin/python
 
 $(UV):
 	$(PYTHON) -m venv .tools

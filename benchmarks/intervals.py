@@ -23,7 +23,7 @@ from common import WORK, learned
 from scipy.stats import binomtest
 
 import anypref
-from anypref.api.learn import prepare
+from anypref.api.prepare import prepare_run
 from anypref.store.folder import Origin, RunFolder
 from anypref.training.results import Effort, Learned, conclude
 
@@ -152,7 +152,7 @@ def measured(name, trial, seed):
     settings = trial.settings | {"algorithm": "anchored"}
     quick = settings | {"evaluation.steps": 2000, "evaluation.checks": 0}
     trained, _ = learned(f"intervals/{name}", trial.source, 0, steps=trial.steps, set=quick)
-    task, settings = prepare(trial.source, [settings | {"seed": seed}])
+    task, _, settings, *_ = prepare_run(trial.source, [settings | {"seed": seed}])
     folder = RunFolder(WORK / "intervals" / name / "measured")
     shutil.rmtree(folder.path, ignore_errors=True)
     folder.start(Origin.new(task.maker.name, task.maker.address, settings))

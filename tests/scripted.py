@@ -4,10 +4,9 @@ import inspect
 
 import gymnasium as gym
 import numpy as np
-from untrained import untrained_model
+from untrained import prepared, untrained_model
 
 import anypref
-from anypref.api.learn import prepare
 from anypref.store.files import write_csv
 from anypref.store.folder import Origin, RunFolder
 from anypref.training.results import Effort, Learned, conclude
@@ -76,7 +75,7 @@ def scripted_run(env, out, training=(), stochastic=False, **settings):
     """An agent with a head for each action. `training` are the totals of its training episodes."""
     source, actions = f"{inspect.getfile(env)}:{env.__name__}", int(env.action_space.n)
     given = {"algorithm": "anchored", "gamma": 0.99, "network.heads": actions}
-    task, settings = prepare(source, [given | {"network.hidden": [4]}, settings])
+    task, settings = prepared(source, *[given | {"network.hidden": [4]}, settings])
     folder, model = RunFolder(out), untrained_model(task.spec, settings)
     folder.start(Origin.new(task.maker.name, task.maker.address, settings))
     along, days = np.linspace(0, 1, actions, dtype=np.float32), settings.env_args.get("days", 365)

@@ -15,7 +15,9 @@ from anypref.training.results import Effort, Learned, conclude
 
 def prepared(source, *layers):
     """A task and its settings, for an off-policy algorithm at γ 0.99 unless they say otherwise."""
-    task, _, settings, *_ = prepare_run(source, [{"gamma": 0.99}, *layers])
+    named = any("algorithm" in layer for layer in layers)
+    usual = {"gamma": 0.99} | ({} if named else {"replay.correction": 1.0})
+    task, _, settings, *_ = prepare_run(source, [usual, *layers])
     return task, settings
 
 

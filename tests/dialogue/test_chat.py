@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from untrained import untrained_model
+from untrained import prepared, untrained_model
 
 import anypref
 from anypref.agent.agent import Agent
 from anypref.agent.files import save_agent
 from anypref.agent.selection import Policies, PolicyRow, Selection
-from anypref.api.learn import prepare
 from anypref.errors import AnyprefError
 from anypref.store.folder import Origin, RunFolder
 
@@ -32,7 +31,7 @@ TABLE = [
 def make_run(folder, table, env_args=(), source="restaurant-dialogue", **settings):
     """As `untrained_run`, less the measuring, which would compile the simulated user."""
     env_args = {"database": table, **dict(env_args)} if table else {}
-    task, settings = prepare(source, [{"env_args": env_args, **settings}])
+    task, settings = prepared(source, {"env_args": env_args, **settings})
     run = RunFolder(folder / "run")
     run.start(Origin.new(source, source, settings))
     row = PolicyRow(

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from toys import Workshop
+from untrained import prepared
 
 from anypref import AnyprefError
-from anypref.api.learn import prepare
 from anypref.envs.catalog import name_for_presets
 
 
 def task_of(source, **settings):
-    return prepare(source, [settings])[0]
+    return prepared(source, settings)[0]
 
 
 def variant(**attributes):

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from scripted import Delivery, Season, scripted_run
 from toys import Gamble
-from untrained import untrained_model, untrained_run
+from untrained import prepared, untrained_model, untrained_run
 
 from anypref import AnyprefError
-from anypref.api.learn import prepare
 from anypref.config.resolve import resolve
 from anypref.evaluation.budget import default_limit, require_measurable
 from anypref.evaluation.simulator import Simulator
@@ -58,7 +57,7 @@ def test_thousands_of_actions_cut_the_weights_that_are_tried():
             return 0, [action, -action], True, False, {}
 
     settings = {"algorithm": "anchored", "network.hidden": [4], "network.heads": 2}
-    task, settings = prepare(Catalogue, [settings])
+    task, settings = prepared(Catalogue, settings)
     model = untrained_model(task.spec, settings)
     trials = Trials(model, Simulator(task, settings))
     assert 10 < len(trials.within(400, model.condition(np.full((5000, 2), 0.5)), [0])) < 100

@@ -5,10 +5,9 @@ import random
 import numpy as np
 import pytest
 from toys import Gamble
-from untrained import untrained_model
+from untrained import prepared, untrained_model
 
 import anypref
-from anypref.api.learn import prepare
 from anypref.store.folder import RunFolder
 from anypref.training.results import Effort, Learned, conclude
 
@@ -42,7 +41,7 @@ class Buffet(Gamble):
 
 def measured(env, values, tmp_path, **settings):
     """Measure a model that believes each action to be worth `values`."""
-    task, settings = prepare(env, [{"network.heads": 4}, settings])
+    task, settings = prepared(env, {"network.heads": 4}, settings)
     model = untrained_model(task.spec, settings)
     model.tensors["output.weight"][:] = 0
     model.tensors["output.bias"][:] = np.repeat(values, 4)

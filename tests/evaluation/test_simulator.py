@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from jax_toys import Stalls
 from toys import Gamble, Workshop, rollout
+from untrained import prepared
 
-from anypref.api.learn import prepare
 from anypref.evaluation.simulator import Simulator
 
 
 def simulator(source, **settings):
-    return Simulator(*prepare(source, [settings]))
+    return Simulator(*prepared(source, settings))
 
 
 class Noisy(Workshop):

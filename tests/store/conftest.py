@@ -3,8 +3,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from untrained import prepared
 
-from anypref.api.learn import prepare
 from anypref.store.folder import Origin, RunFolder
 
 # It leaves a mark when it is imported, and writes a file when it is given one.
@@ -59,7 +59,7 @@ def stopped(tmp_path):
     """Makes a run that stopped before its first checkpoint."""
 
     def start(source, **given):
-        task, settings = prepare(source, [given])
+        task, settings = prepared(source, given)
         folder = RunFolder(tmp_path / "my $(run)")
         folder.start(Origin.new(task.maker.name, task.maker.address, settings))
         return folder.path

@@ -118,3 +118,11 @@ def test_an_algorithm_is_named_by_learning_with_it(tmp_path, monkeypatch):
     require_named(address, "the command")
     with pytest.raises(AnyprefError, match="have not named"):
         require_named("mine.py:Mine", "the command")  # another file, from this folder
+
+
+def test_measuring_again_passes_no_stored_text(plant, edit, tmp_path):
+    run, stored = untrained_run(plant, tmp_path / "run"), {"trace": str(tmp_path / "victim")}
+    edit(run / "settings.json", lambda data: data["settings"].update(env_args=stored))
+    with pytest.raises(AnyprefError, match="pass text as trace"):
+        anypref.analyse(run, env=plant)
+    assert not (tmp_path / "victim").exists()

@@ -5,6 +5,7 @@ import tomllib
 import pytest
 from untrained import untrained_run
 
+import anypref
 from anypref.config.resolve import resolve
 from anypref.config.schema import Settings
 from anypref.config.section import Section
@@ -121,3 +122,14 @@ def test_config_follows_the_fields_of_a_subclass():
 
     text = to_toml(Mine(**Mine().model_dump()))
     assert Mine.model_validate(tomllib.loads(text)) == Mine() and "# How far a step" in text
+
+
+def test_no_other_command_shows_or_stores_a_secret(plant, cli, tmp_path):
+    with pytest.raises(anypref.AnyprefError, match="<secret> is refused") as refused:
+        anypref.learn(plant, env_args={"api_key": "wrong-key"}, out=tmp_path / "other")
+    assert "wrong-key" not in str(refused.value)
+    run, secret = untrained_run(plant, tmp_path / "run"), ("--env-arg", "api_key=right-key")
+    assert cli("analyse", run, "--env", plant, *secret).returncode == 0
+    chosen = cli("choose", run, "--maximise", "output", *secret)
+    assert "api_key=<secret>" in chosen.stdout and "right-key" not in chosen.stdout
+    assert not any(b"right-key" in f.read_bytes() for f in run.rglob("*") if f.is_file())

@@ -32,6 +32,8 @@ class Facts:
     limit: int | None = None  # the time limit, if it declares one
     shaped: bool = False  # whether it offers a potential
     most_copies: int | None = None
+    useful_copies: int = 1  # that would step side by side, on cores of their own
+    task_steps: int | None = None  # the budget that the task declares
     step_seconds: float = 0.0  # of the simulator. A compiled one's steps count as free
     # The budget, if the user gave one.
     steps: int | None = None

@@ -23,6 +23,7 @@ FOLDERS = (
     "actor_critic",
     "deep_ols",
     "table",
+    "ppo",
 )
 ENTRY_POINTS = "anypref.algorithms"
 AUTO = "auto"

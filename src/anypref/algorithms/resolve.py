@@ -51,6 +51,14 @@ def used_fields(algorithm: Algorithm, facts: Facts) -> dict[str, FieldInfo]:
     return {key: f for key, f in fields.items() if not {key, key.partition(".")[0]} & unused}
 
 
+def accepts(algorithm: Algorithm, facts: Facts, given: Layer, file: Layer) -> bool:
+    """Whether it uses every setting, and has the preset."""
+    fields = used_fields(algorithm, facts)
+    keys = [*given, *(key for key in file if not _is_default(key, file[key], {}))]
+    preset = (file | given).get("preset")
+    return all(_known(key, fields) for key in keys) and preset in (None, *algorithm.presets)
+
+
 def users_of(key: str, facts: Facts) -> list[str]:
     """The built-in algorithms that would use a setting."""
     return [name for name, each in built_in().items() if _known(key, used_fields(each, facts))]

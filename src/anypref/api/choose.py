@@ -39,6 +39,7 @@ def choose_by_playing(
         if env is not None or env_args:
             raise
         return choose_from_table(agent, goal, str(error))
+    from anypref.components.threads import one_blas_thread
     from anypref.envs.host import seeded_globals
     from anypref.evaluation.boundary import search
     from anypref.evaluation.simulator import Simulator
@@ -49,7 +50,7 @@ def choose_by_playing(
     budget = STEPS if task.pure is None else COMPILED_STEPS
     # Streams of their own, so that no episode repeats one that measured the front.
     rng = np.random.default_rng([seed, 4])
-    with contextlib.closing(simulator), seeded_globals(int(rng.integers(2**31))):
+    with contextlib.closing(simulator), one_blas_thread(), seeded_globals(int(rng.integers(2**31))):
         trials = Trials(agent.model, simulator)
         known, own = agent.measured.policies, env is None and not env_args
         if agent.path is not None:

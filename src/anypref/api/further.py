@@ -76,12 +76,14 @@ def inherited(path: Path, source: Source | None, given: Layer) -> tuple[Source, 
     return source, kept, given | {"algorithm": found, "from_run": str(folder.path.resolve())}
 
 
-def earlier_runs(origin: Origin, spec: Spec, task: Task | None) -> list[Earlier]:
+def earlier_runs(origin: Origin, spec: Spec, task: Task | None, started: bool) -> list[Earlier]:
     """One for each seed. With as many seeds as the earlier run had, each goes on from its own."""
     settings = origin.settings
     if settings.from_run is None:
         return []
     whole = RunFolder(settings.from_run)
+    if started and not whole.path.exists():
+        return []  # its checkpoints hold all that it took
     folders = whole.runs() if whole.settings.exists() else [whole]
     if len(folders) > 1:
         folders = [whole.seed(settings.seed + index) for index in range(settings.seeds)]

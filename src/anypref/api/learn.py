@@ -1,5 +1,6 @@
 """Start a run."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 from anypref.algorithms.algorithm import Facts
 from anypref.algorithms.registry import AlgorithmSource
 from anypref.api.further import inherited
+from anypref.api.handover import with_pick
 from anypref.api.prepare import prepare_run, settle
-from anypref.api.session import Callback, new_setup, session
+from anypref.api.session import Callback, Session
 from anypref.api.tasks import hiding_secrets
 from anypref.api.teachers import TeacherSource, teacher_address
 from anypref.config.resolve import flatten, merge, read_file
@@ -17,7 +19,6 @@ from anypref.errors import AnyprefError
 from anypref.logs import is_log
 from anypref.store.folder import RunFolder
 from anypref.store.origin import Origin
-from anypref.training.signals import Signals
 
 
 def learn(
@@ -56,9 +57,8 @@ def learn(
     keywords = settings | {"algorithm": algorithm, "from_run": from_run}
     given = flatten(set or {}) | flatten({k: v for k, v in keywords.items() if v is not None})
     file = read_file(config) if config else {}
-    if (
-        teacher := (file | given).get("teaching.teacher") if teacher is None else teacher
-    ) is not None:
+    teacher = (file | given).get("teaching.teacher") if teacher is None else teacher
+    if teacher is not None:
         given["teaching.teacher"] = teacher_address(teacher)
     with hiding_secrets(file | given):
         if (earlier := (file | given).get("from_run")) is not None:
@@ -74,27 +74,21 @@ def learn(
             prepared = prepare_run(source, [given], file)
             assert prepared.task is not None
             name, address = prepared.task.maker[:2]
-        origin, signals = Origin.new(name, address, prepared.settings), Signals()
-        setup = new_setup(source, prepared, origin, signals, teacher)
+        origin = with_pick(Origin.new(name, address, prepared.settings), prepared)
         _require_apart(out, prepared.settings.from_run)
-        with session(setup, signals, callback, progress) as execute:
-            folder = (
-                RunFolder(out) if out else RunFolder.unused(f"{name}-{prepared.algorithm.name}")
-            )
+        with contextlib.closing(
+            Session(source, prepared, origin, teacher, callback, progress)
+        ) as session:
+            stem = f"{name}-{prepared.algorithm.name}"
+            folder = RunFolder(out) if out else RunFolder.unused(stem)
             with folder.locked():
                 folder.require_free()
                 folder.start(origin)
                 try:
-                    return execute(folder, origin)
+                    return session.finish(folder)
                 except AnyprefError:
                     _withdraw(folder)
                     raise
-
-
-def prepare(source: Source, layers: list[dict[str, Any]]) -> Any:
-    """A task and its settings."""
-    task, _, settings, *_ = prepare_run(source, [{"gamma": 0.99}, *layers])
-    return task, settings
 
 
 def _require_apart(out: str | Path | None, earlier: str | None) -> None:

@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from anypref.algorithms.algorithm import Algorithm, Facts
-from anypref.algorithms.auto import Pick, pick
+from anypref.algorithms.auto import TABLE, Pick, pick
 from anypref.algorithms.registry import AUTO, find_algorithm
 from anypref.algorithms.resolve import settings_for
 from anypref.config.resolve import BUDGETS, Layer, flatten, merge, resolve
@@ -15,6 +15,7 @@ from anypref.envs.catalog import name_for_presets
 from anypref.envs.pilot import fly
 from anypref.envs.source import Source, find
 from anypref.envs.task import Task, open_task
+from anypref.envs.workers import usable_cores
 from anypref.errors import AnyprefError
 from anypref.evaluation.budget import FEWEST_EPISODES, require_measurable
 from anypref.evaluation.simulator import episode_cap
@@ -26,21 +27,29 @@ class Prepared(NamedTuple):
     settings: Settings
     pick: Pick | None = None  # if `auto` chose the algorithm
     pilot_steps: int = 0
+    spare: "Prepared | None" = None  # the network that `auto` hands over to, if a table won't do
 
 
 def settle(
-    layers: Sequence[Mapping[str, Any]], file: Layer | None = None, facts: Facts | None = None
+    layers: Sequence[Mapping[str, Any]],
+    file: Layer | None = None,
+    facts: Facts | None = None,
+    tables: bool = True,
 ) -> Prepared:
     """The algorithm and its settings, as far as `facts` decide them."""
     given, file, facts = merge(*map(flatten, layers)), file or {}, facts or Facts()
-    common = resolve({key: value for key, value in merge(file, given).items() if key in BUDGETS})
-    facts = replace(facts, steps=common.steps, episodes=common.episodes, minutes=common.minutes)
     source, picked = (file | given).get("algorithm", AUTO), None
     if isinstance(source, str) and source == AUTO:
-        picked = pick(facts, given, file)
+        picked = pick(_with_budget(facts, file, given), given, file, tables)
         source, file = picked.algorithm, merge(picked.settings, file)
     found = find_algorithm(source)
-    return Prepared(None, found.algorithm, settings_for(found, given, file, facts), picked)
+    settings = settings_for(found, given, file, _with_budget(facts, file, given))
+    return Prepared(None, found.algorithm, settings, picked)
+
+
+def _with_budget(facts: Facts, *layers: Layer) -> Facts:
+    given = resolve({key: value for key, value in merge(*layers).items() if key in BUDGETS})
+    return replace(facts, steps=given.steps, episodes=given.episodes, minutes=given.minutes)
 
 
 def prepare_run(
@@ -63,10 +72,12 @@ def prepare_run(
     prepared = settle([given], file, facts)
     if (steps := settings.steps) and steps < (task.limit or steps + 1) and not task.standard:
         _require_an_episode(task, steps, pilot())
-    if (limit := settings.evaluation.steps) and limit < FEWEST_EPISODES * (
-        cap := episode_cap(task, settings)
-    ):
+    cap = episode_cap(task, settings)
+    if (limit := settings.evaluation.steps) and limit < FEWEST_EPISODES * cap:
         require_measurable(settings, min(pilot().lengths.min(), cap))
+    if prepared.pick and prepared.pick.algorithm == TABLE:
+        spare = settle([given], file, facts, tables=False)
+        prepared = prepared._replace(spare=spare if spare.settings.algorithm != TABLE else None)
     played = pilot().steps if pilot.cache_info().currsize else 0
     return prepared._replace(task=task, pilot_steps=played)
 
@@ -80,6 +91,8 @@ def facts_of(task: Task, shaping: float = 1, pilot: Any = None) -> Facts:
         limit=task.limit,
         shaped=task.potential is not None and bool(shaping),
         most_copies=1 if task.exclusive else None,
+        useful_copies=usable_cores() if task.placement.where == "cores" else 1,
+        task_steps=task.offers("default_steps"),
         step_seconds=task.step_seconds,
         pilot=pilot,
     )

@@ -7,21 +7,25 @@ from typing import Any
 
 from anypref.agent.files import load_agent
 from anypref.api.fitting import open_for
+from anypref.api.tasks import arguments, hiding_secrets
+from anypref.components.threads import one_blas_thread
 from anypref.envs.source import Source, find
 from anypref.errors import AnyprefError
 from anypref.store.files import read_json
 from anypref.store.folder import RunFolder
+from anypref.store.origin import record_task
 from anypref.training.results import Effort, Learned, conclude
 
 
 def remeasure(folder: RunFolder, source: Source, env_args: dict[str, Any]) -> None:
     """Replace the run's front and metrics. The ones it had move to `earlier/`."""
     folder.require_finished()
-    with folder.locked():
+    with folder.locked(wait=True), hiding_secrets(env_args), one_blas_thread():
         agent, before, origin = load_agent(folder.path), read_json(folder.metrics), folder.origin()
         maker = find(source)
         if maker.address == origin.source or origin.source is None:
-            env_args = origin.settings.env_args | env_args
+            stored = {"source": origin.source, "env_args": origin.settings.env_args}
+            env_args = arguments(folder, stored, source, env_args)
         settings = origin.settings.model_copy(update={"env_args": env_args})
         task = open_for(agent, source, settings)
         _keep_earlier(folder)
@@ -31,7 +35,7 @@ def remeasure(folder: RunFolder, source: Source, env_args: dict[str, Any]) -> No
         history = before.get("iterations", ()) if "log" not in before else ()
         learned = Learned(agent.model, settings.seed, Effort(steps, 0, 0, 0), False, history)
         kept = {key: before[key] for key in ("training", "log") if key in before}
-        identity = {"source": maker.address, "env_args": env_args}
+        identity = record_task(maker.address, env_args)
         conclude(folder, learned, task, settings, kept | {"task": identity})
 
 

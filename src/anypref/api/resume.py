@@ -1,6 +1,8 @@
 """Take up a stopped run."""
 
+import contextlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,7 @@ from anypref.algorithms.algorithm import Facts
 from anypref.algorithms.registry import AlgorithmSource, find_algorithm
 from anypref.algorithms.resolve import restore
 from anypref.api.prepare import Prepared, facts_of
-from anypref.api.session import Callback, agents_of, new_setup, session
+from anypref.api.session import Callback, Session, agents_of
 from anypref.api.tasks import hiding_secrets, permitted, reopen
 from anypref.api.teachers import TeacherSource, require_named_teacher
 from anypref.config.resolve import flatten
@@ -16,11 +18,12 @@ from anypref.envs.source import Source
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
 from anypref.logs import is_log
+from anypref.spec import Spec
 from anypref.store.digests import source_digest
+from anypref.store.files import read_record
 from anypref.store.folder import RunFolder, command
 from anypref.store.named import is_code, remember, require_named
 from anypref.store.origin import Origin, stored_args
-from anypref.training.signals import Signals
 
 
 def resume(
@@ -70,14 +73,30 @@ def resume(
             _require_same_arguments(folder, origin, task, env_args or {})
             if teacher is None:
                 require_named_teacher(folder)
+            task = _read_as_saved(folder, task)
             facts = facts_of(task)
         prepared = Prepared(task, found.algorithm, restore(found.algorithm, stored, facts))
-        signals = Signals()
-        setup = new_setup(log, prepared, origin, signals, teacher)
-        with session(setup, signals, callback, progress) as execute:
+        started = all(run.finished or run.checkpoint.exists() for run in folder.runs())
+        with contextlib.closing(
+            Session(log, prepared, origin, teacher, callback, progress, started)
+        ) as session:
             if origin != folder.origin():
                 folder.start(origin)
-            return execute(folder, origin)
+            return session.finish(folder)
+
+
+def _read_as_saved(folder: RunFolder, task: Task) -> Task:
+    """What opening a task infers from its steps, such as what is an image, must not change."""
+    saved = next((run.checkpoint for run in folder.runs() if run.checkpoint.exists()), None)
+    if saved is None:
+        return task
+    spec = Spec.model_validate(read_record(saved).get("spec", task.spec))
+    layouts = [
+        [(f.path, f.shape, f.dtype) for f in s.observations.fields] for s in (spec, task.spec)
+    ]
+    if layouts[0] != layouts[1]:
+        return task  # which the checkpoint then refuses
+    return replace(task, spec=task.spec.model_copy(update={"observations": spec.observations}))
 
 
 def _with_files_checked(folder: RunFolder, origin: Origin, source: Source | None) -> Origin:

@@ -1,25 +1,30 @@
 """Train in a run folder, with listeners and signals attached."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from anypref.agent.agent import Agent
 from anypref.api.further import earlier_runs
+from anypref.api.handover import hand_over
 from anypref.api.prepare import Prepared
 from anypref.api.report import write_report
 from anypref.api.runs import load
 from anypref.api.teachers import PERSON, TeacherSource, find_teacher
 from anypref.envs.describe import describe_actions, describe_observations
 from anypref.envs.source import Source
-from anypref.errors import AnyprefError, Interrupted
+from anypref.errors import AnyprefError, Interrupted, require
+from anypref.report.wording import announcement
 from anypref.store.folder import RunFolder
 from anypref.store.origin import Origin
-from anypref.training.events import Event
+from anypref.training.events import Event, Finished
 from anypref.training.loop import train
 from anypref.training.online import OnlineSetup
 from anypref.training.progress import progress_bars
+from anypref.training.run import UnfitError
 from anypref.training.setup import Setup
 from anypref.training.signals import Signals
 from anypref.training.tensorboard import tensorboard_logs
@@ -33,15 +38,14 @@ def new_setup(
     origin: Origin,
     signals: Signals,
     teacher: TeacherSource | None,
+    started: bool,
 ) -> Setup:
     task, algorithm, settings = prepared[:3]
     if task is not None:
-        earlier, policy = (
-            earlier_runs(origin, task.spec, task),
-            find_teacher(teacher, task, settings),
-        )
+        earlier = earlier_runs(origin, task.spec, task, started)
+        policy = find_teacher(teacher, task, settings)
         setup = OnlineSetup(task, algorithm, settings, signals, policy, earlier)
-        setup.pilot_steps = prepared.pilot_steps
+        setup.may_hand_over = origin.spare is not None
         return setup
     from anypref.logs.read import read_log
     from anypref.training.offline import OfflineSetup
@@ -50,50 +54,83 @@ def new_setup(
         raise AnyprefError("A log takes no environment arguments. Give them to `analyse --env`.")
     describers = (describe_observations, describe_actions)
     logged = read_log(str(source), settings.log, settings.objectives, describers)
-    earlier = earlier_runs(origin, logged.spec, None)
+    earlier = earlier_runs(origin, logged.spec, None, started)
     return OfflineSetup(logged, Path(str(source)).name, algorithm, settings, earlier)
 
 
-@contextlib.contextmanager
-def session(
-    setup: Setup, signals: Signals, callback: Callback | None, progress: bool
-) -> Iterator[Callable[[RunFolder, Origin], Any]]:
-    """Give the function that trains in a folder. What can fail does so before one exists."""
-    settings = setup.settings
-    with contextlib.ExitStack() as stack:
-        stack.callback(setup.close)
-        listeners = [callback] if callback else []
-        if settings.tensorboard:
-            listeners.append(stack.enter_context(tensorboard_logs()))
+@dataclass
+class Session:
+    """Making one checks all that can fail before there is a folder. Close it afterwards."""
 
-        def execute(folder: RunFolder, origin: Origin) -> Any:
-            seeds = enumerate(folder.runs(), settings.seed)
-            waiting = [(seed, run) for seed, run in seeds if not run.finished]
-            for seed, run in waiting if settings.seeds > 1 else ():
-                stack.enter_context(run.locked())
-                alone = origin.settings.model_copy(update={"seed": seed, "seeds": 1})
-                run.start(origin.model_copy(update={"settings": alone}))
-            if progress and settings.teaching.teacher != PERSON:  # bars would hide the prompts
-                listeners.append(stack.enter_context(progress_bars(seed for seed, _ in waiting)))
-            checkpoints = [run.checkpoint for _, run in waiting]
-            saved = f"Continue from the last checkpoint with `{folder.command('resume')}`."
-            unsaved = f"There is no checkpoint yet, so `{folder.command('resume')}` starts afresh."
-            try:
-                with contextlib.ExitStack() as running:
-                    running.enter_context(signals.handled())
-                    if setup.watched:
-                        running.enter_context(signals.watched(checkpoints, saved, unsaved))
-                    for event in running.enter_context(
-                        contextlib.closing(train(setup, waiting, signals))
-                    ):
-                        for listener in listeners:
-                            listener(event)
-            except Interrupted as stop:
-                advice = saved if any(path.exists() for path in checkpoints) else unsaved
-                raise Interrupted(stop.signal, f"Stopped. {advice}") from None
-            return agents_of(folder)
+    source: Source
+    prepared: Prepared
+    origin: Origin
+    teacher: TeacherSource | None
+    callback: Callback | None
+    progress: bool
+    started: bool = False  # whether every seed has a checkpoint or is finished
 
-        yield execute
+    def __post_init__(self) -> None:
+        self.signals = Signals()
+        self._set_up()
+        if self.origin.settings.tensorboard:
+            require("tensorboardX", "tensorboard", "The setting tensorboard")
+
+    def close(self) -> None:
+        self.setup.close()
+
+    def finish(self, folder: RunFolder) -> Agent | list[Agent]:
+        """Train in a folder that is locked, and that holds the origin."""
+        try:
+            self._train(folder)
+        except UnfitError as unfit:
+            self.close()
+            self.origin, self.prepared = hand_over(folder, self.origin, self.prepared, unfit)
+            self._set_up()
+            self._train(folder)
+        return agents_of(folder)
+
+    def _set_up(self) -> None:
+        origin = self.origin
+        self.setup = new_setup(
+            self.source, self.prepared, origin, self.signals, self.teacher, self.started
+        )
+        about = {"auto": origin.auto, "pilot_steps": origin.pilot_steps}
+        self.setup.about = {key: value for key, value in about.items() if value}
+
+    def _train(self, folder: RunFolder) -> None:
+        settings = self.origin.settings
+        waiting = [
+            (n, run) for n, run in enumerate(folder.runs(), settings.seed) if not run.finished
+        ]
+        self.setup.may_hand_over &= len(waiting) == settings.seeds  # a finished seed must stand
+        checkpoints = [run.checkpoint for _, run in waiting]
+        saved = f"Continue from the last checkpoint with `{folder.command('resume')}`."
+        unsaved = f"There is no checkpoint yet, so `{folder.command('resume')}` starts afresh."
+        if self.progress and self.origin.auto:
+            print(announcement(self.origin.auto), file=sys.stderr)
+        try:
+            with contextlib.ExitStack() as stack:
+                for seed, run in waiting if settings.seeds > 1 else ():
+                    stack.enter_context(run.locked())
+                    alone = settings.model_copy(update={"seed": seed, "seeds": 1})
+                    run.start(self.origin.model_copy(update={"settings": alone}))
+                listeners = [self.callback] if self.callback else []
+                if settings.tensorboard:
+                    listeners.append(stack.enter_context(tensorboard_logs()))
+                if self.progress and settings.teaching.teacher != PERSON:  # bars would hide prompts
+                    listeners.append(stack.enter_context(progress_bars(n for n, _ in waiting)))
+                stack.enter_context(self.signals.handled())
+                if self.setup.watched:
+                    stack.enter_context(self.signals.watched(checkpoints, saved, unsaved))
+                news = train(self.setup, waiting, self.signals)
+                for event in stack.enter_context(contextlib.closing(news)):
+                    self.setup.may_hand_over &= not isinstance(event, Finished)
+                    for listener in listeners:
+                        listener(event)
+        except Interrupted as stop:
+            advice = saved if any(path.exists() for path in checkpoints) else unsaved
+            raise Interrupted(stop.signal, f"Stopped. {advice}") from None
 
 
 def agents_of(folder: RunFolder) -> Agent | list[Agent]:

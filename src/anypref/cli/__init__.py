@@ -24,6 +24,7 @@ from anypref.cli import (
     sweep,
 )
 from anypref.errors import AnyprefError, Interrupted
+from anypref.store.secrets import scrubbed
 
 
 def _version() -> str:
@@ -59,7 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         app(arguments, print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except (AnyprefError, CycloptsError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        words = {"words": list(sys.argv[1:] if arguments is None else arguments)}
+        print(f"error: {scrubbed(str(error), words)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as stop:
         print(str(stop) or "Interrupted.", file=sys.stderr)

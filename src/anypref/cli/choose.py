@@ -10,6 +10,7 @@ from cyclopts import Parameter
 from anypref.cli import options
 from anypref.cli.output import keep_stdout_clean, number, print_json, print_table
 from anypref.errors import AnyprefError
+from anypref.store.secrets import masked
 
 if TYPE_CHECKING:
     from anypref.agent.choice import Choice
@@ -72,7 +73,7 @@ def choose(
             seed=seed,
         )
     where = ["--env", env] if env else []
-    where += [word for argument in env_arg or () for word in ("--env-arg", argument)]
+    where += [word for text in env_arg or () for word in ("--env-arg", masked(text))]
     present(choice, run, out, json, where)
 
 

@@ -19,6 +19,7 @@ def collect(
     agent: Path | None = None,
     weights: options.Weights = None,
     epsilon: float | None = None,
+    noise: float | None = None,
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
@@ -33,6 +34,8 @@ def collect(
         objectives: A,B: names for the reward's components or, with a scalar reward, keys of info.
         agent: A run folder whose agent plays, with new weights each episode unless you give them.
         epsilon: The chance that a random legal action replaces the agent's. By default, 0.
+        noise: The deviation of the noise on an agent's continuous actions, as a share of half
+            their range. By default, 0.1.
     """
     from anypref.api.collect import collect
     from anypref.config.resolve import read_assignments
@@ -49,15 +52,16 @@ def collect(
             agent=agent,
             weights=options.weights_from(weights) if weights else None,
             epsilon=epsilon,
+            noise=noise,
             progress=not quiet,
         )
     if json:
         print_json(result)
         return
     print(f"Wrote {result['file']}.")
+    taken = f" Actions taken: {result['actions_taken']:,} of {result['actions']:,}."
     print(
         f"Steps: {result['steps']:,}. Episodes: {result['episodes']:,}, of which "
-        f"{result['terminated']:,} terminated. Actions taken: {result['actions_taken']:,} of "
-        f"{result['actions']:,}."
+        f"{result['terminated']:,} terminated.{taken * (not result['continuous'])}"
     )
     print_table(["Objective", "mean undiscounted return"], result["undiscounted"].items(), left=1)

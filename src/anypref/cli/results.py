@@ -70,6 +70,8 @@ def print_run(run: dict[str, Any]) -> None:
             f"{evaluation['capped_episodes']:,} evaluation episodes had not ended at the cap of "
             f"{evaluation['episode_cap']:,} steps and were stopped there (evaluation.max_steps)."
         )
+    for line in wording.advice(metrics, run["run"]):
+        print("\n" + printable(line))
 
 
 def _print_front(run: dict[str, Any]) -> None:

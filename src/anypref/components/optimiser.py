@@ -10,10 +10,13 @@ from anypref.components.policy_type import Tensors
 from anypref.components.trees import prefixed
 
 
-def adam(clip: float = 0.0) -> optax.GradientTransformation:
-    """`clip` is the largest gradient norm, or 0 for none."""
-    clipping = optax.clip_by_global_norm(clip) if clip else optax.identity()
-    return optax.chain(clipping, optax.scale_by_adam())
+def clipping(largest_norm: float) -> optax.GradientTransformation:
+    """0 turns it off."""
+    return optax.clip_by_global_norm(largest_norm) if largest_norm else optax.identity()
+
+
+def adam(largest_norm: float) -> optax.GradientTransformation:
+    return optax.chain(clipping(largest_norm), optax.scale_by_adam())
 
 
 def fresh_moments(optimiser: optax.GradientTransformation, parameters: Tensors) -> Any:

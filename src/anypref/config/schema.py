@@ -68,7 +68,7 @@ class Settings(Section):
     gamma: Annotated[Share, AlsoCalled("discount", "discount_factor")] = 0.99
     """The discount γ. Unset: 1 for your own task if all its episodes end at one step, else 0.99."""
     objectives: tuple[str, ...] | None = None
-    """Names for the reward's components or, with a scalar reward, keys of `info`."""
+    """Names for the reward's components or, with a scalar reward, `reward` and keys of `info`."""
     scales: Literal["auto", "none"] | tuple[Positive, ...] = "auto"
     """What each objective is divided by in training: auto, none, or a number for each."""
     env_args: Annotated[dict[str, Any], AlsoCalled("env_kwargs")] = {}  # noqa: RUF012

@@ -15,16 +15,17 @@ from anypref.envs.dialogue import tracker
 from anypref.envs.dialogue.acts import Replies, Says, SystemAct, hear_plainly
 from anypref.envs.dialogue.domain import ANY, UNSAID, Domain
 from anypref.envs.dialogue.system import Move, System
+from anypref.envs.precision import jit
 
 
 @lru_cache(maxsize=8)
 def _compiled(domain: Domain, hang_up: bool) -> tuple[Any, ...]:
     system = System(domain, hang_up)
     return (
-        jax.jit(system.hear),
-        jax.jit(system.observe),
-        jax.jit(system.speak),
-        jax.jit(tracker.note),
+        jit(system.hear),
+        jit(system.observe),
+        jit(system.speak),
+        jit(tracker.note),
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from anypref.envs.catalog import BUILT_IN
 from anypref.envs.describe import describe_actions
+from anypref.envs.precision import jit
 from anypref.envs.protocol import JaxEnv, Observation
 
 OPTIONAL = ["pareto_front", "reference", "default_steps", "tabular", "saved_args"]
@@ -33,8 +34,8 @@ class GymnasiumAdapter(gymnasium.Env):
                 setattr(self, name, getattr(env, name))
         self._actions = describe_actions(env.action_space)
         wrap = jax.random.wrap_key_data
-        self._reset = jax.jit(lambda key: env.reset(wrap(key)))
-        self._step = jax.jit(lambda state, action, key: env.step(state, action, wrap(key)))
+        self._reset = jit(lambda key: env.reset(wrap(key)))
+        self._step = jit(lambda state, action, key: env.step(state, action, wrap(key)))
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         super().reset(seed=seed)

@@ -1,6 +1,7 @@
 """The built-in tasks, and the objective names of MO-Gymnasium's."""
 
 import pkgutil
+import sys
 from typing import Any, NamedTuple
 
 
@@ -12,7 +13,13 @@ class BuiltIn(NamedTuple):
     arguments: str
 
     def make(self, **env_args: Any) -> Any:
-        return pkgutil.resolve_name(f"anypref.envs.{self.entry_point}")(**env_args)
+        kind = pkgutil.resolve_name(f"anypref.envs.{self.entry_point}")
+        if "jax" not in sys.modules:
+            return kind(**env_args)
+        from anypref.envs.precision import usual_jax
+
+        with usual_jax():
+            return kind(**env_args)
 
 
 TREASURE = ("treasure", "time")

@@ -6,6 +6,7 @@ import numpy as np
 
 from anypref.envs import faults
 from anypref.envs.describe import describe_actions, describe_observations
+from anypref.envs.lookup_batch import is_lookup
 from anypref.envs.protocol import JaxEnv, Observation, Step
 from anypref.errors import AnyprefError
 from anypref.spec import Outcome, Spec, check_objectives
@@ -13,8 +14,6 @@ from anypref.spec import Outcome, Spec, check_objectives
 
 def trace_env(env: JaxEnv) -> Spec:
     """Check all that tracing shows, without running or compiling anything."""
-    import jax
-
     for name in ("observation_space", "action_space", "objective_names", "reset", "step"):
         if not hasattr(env, name):
             raise AnyprefError(
@@ -27,10 +26,17 @@ def trace_env(env: JaxEnv) -> Spec:
         objectives=check_objectives(env.objective_names),
     )
 
+    if is_lookup(env):
+        return spec
+    import jax
+
+    from anypref.envs.precision import usual_jax
+
     def trace(method: Any, kind: type, *args: Any) -> tuple[Any, Any]:
         name = f"{type(env).__name__}.{method.__name__}()"
         try:
-            result = jax.eval_shape(lambda *args: method(*args, jax.random.key(0)), *args)
+            with usual_jax():
+                result = jax.eval_shape(lambda *args: method(*args, jax.random.key(0)), *args)
         except Exception as error:
             hint = "It must be traceable by JAX. A Gymnasium environment subclasses gymnasium.Env."
             raise AnyprefError(f"{faults.raised(name, error)}\n{hint}") from error
@@ -64,13 +70,14 @@ def check_env(env: JaxEnv, steps: int = 200) -> None:
     import jax
 
     from anypref.envs.flat import FlatEnv
+    from anypref.envs.precision import jit
 
     spec = trace_env(env)
     rng = np.random.default_rng(0)
     limit = getattr(env, "max_episode_steps", None) or steps
     # Traced twice: whatever an environment takes from outside its arguments then differs.
     twins = [FlatEnv(env, spec, limit) for _ in range(2)]
-    resets, moves = ([jax.jit(getattr(twin, name)) for twin in twins] for name in ("reset", "step"))
+    resets, moves = ([jit(getattr(twin, name)) for twin in twins] for name in ("reset", "step"))
 
     def run(functions: list, *args: Any) -> Any:
         key = rng.integers(2**32, size=(1, 2), dtype=np.uint32)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from anypref.envs import faults, protocol
+from anypref.envs.precision import jit
 from anypref.spaces import Array
 from anypref.spec import Observation, Outcome, Spec
 
@@ -54,7 +55,7 @@ class JaxBatch:
 
     def __init__(self, env: FlatEnv) -> None:
         self.spec, self.limit = env.spec, env.limit
-        self._reset, self._step = jax.jit(env.reset), jax.jit(env.step)
+        self._reset, self._step = jit(env.reset), jit(env.step)
         self.steps = 0
 
     def reset(self, seeds: Sequence[int]) -> Observation:

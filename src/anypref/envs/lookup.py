@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import gymnasium
-import jax.numpy as jnp
 import numpy as np
 
 from anypref.envs.protocol import Observation, Step
@@ -27,9 +26,13 @@ class LookupEnv:
         self.action_space: gymnasium.Space = gymnasium.spaces.Discrete(self.successors.shape[1])
 
     def reset(self, key: Array) -> tuple[Array, Observation]:
+        import jax.numpy as jnp
+
         return jnp.int32(0), Observation(jnp.asarray(self.observations[0]))
 
     def step(self, state: Array, action: Array, key: Array) -> tuple[Array, Step]:
+        import jax.numpy as jnp
+
         state = jnp.asarray(self.successors, jnp.int32)[state, action]
         return state, Step(
             Observation(jnp.asarray(self.observations)[state]),

@@ -43,7 +43,8 @@ def fly(task: Task) -> Pilot:
     seen: list[bytes] = []
     ends, taken, outcomes, rewards = [], [], [], []
     action: Any
-    envs = task.host_batch(1, task.limit or EPISODE_CAP, "training")
+    limit = task.limit or EPISODE_CAP
+    envs: Any = task.lookup_batch(limit) or task.host_batch(1, limit, "training")
     with contextlib.closing(envs), seeded_globals(0):
         start, cut = 0.0, False
         while not cut and len(lengths) < MOST and (len(lengths) < FEWEST or len(seen) < STEPS):

@@ -16,6 +16,7 @@ from anypref.envs.instance import Instance
 from anypref.envs.protocol import JaxEnv
 from anypref.errors import AnyprefError, missing_extra, unknown
 from anypref.planning.tabular import Tabular
+from anypref.store.secrets import scrubbed
 
 # A tuple is what `gymnax.make` returns.
 Source: TypeAlias = (
@@ -40,7 +41,9 @@ class Maker(NamedTuple):
             raise AnyprefError(f"Cannot make {self.name}: {error}") from error
         except Exception as error:
             arguments = f" with {env_args}" if env_args else ""
-            raise faults.raised(f"Making {self.name}{arguments}", error) from error
+            fault = faults.raised(f"Making {self.name}{arguments}", error)
+            message = scrubbed(str(fault), env_args)
+            raise type(fault)(message) from (error if message == str(fault) else None)
 
 
 def find(source: Source) -> Maker:

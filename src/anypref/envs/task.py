@@ -18,6 +18,7 @@ from anypref.envs.describe import may_be_no_image
 from anypref.envs.generators import seeded_globals
 from anypref.envs.host import HostBatch
 from anypref.envs.instance import Instance
+from anypref.envs.lookup_batch import LookupBatch, is_lookup
 from anypref.envs.opening import EPISODE_CAP, can_open, open_gymnasium
 from anypref.envs.protocol import JaxEnv, Reordered
 from anypref.envs.rewards import plain_name
@@ -77,6 +78,11 @@ class Task:
         lanes = 1 if self.exclusive else lanes
         copies = self.placement.copies(self.recipe, lanes)
         return HostBatch(copies, self.spec, lanes, limit, phase, self.order)
+
+    def lookup_batch(self, limit: int) -> LookupBatch | None:
+        """None unless the task is given by tables."""
+        env: Any = self.pure
+        return LookupBatch(env, self.spec, limit) if is_lookup(env) else None
 
     def published_front(self, gamma: float) -> np.ndarray | None:
         """The whole Pareto front that the task gives, dents included. Only metrics may read it."""

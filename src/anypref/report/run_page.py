@@ -52,7 +52,9 @@ def run_page(run: RunData, sea: Sea | None = None) -> str:
         measured=run.measured,
         noisy=policies.stderr.any(),
         needs_env=_needs_env(run),
-        effort=wording.effort(metrics),
+        effort=" ".join(
+            [wording.effort(metrics), *wording.advice(metrics, str(Path(run.path).absolute()))]
+        ),
         warnings=warnings(run),
         versions=run.origin.versions,
     )

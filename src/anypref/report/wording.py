@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 RULES = ("direct", "measured", "predicted")
@@ -39,6 +40,35 @@ def effort(metrics: Mapping[str, Any]) -> str:
     if teaching := training.get("teaching"):
         counts += ", {used:,} of {budget:,} turns taught ({how}, {when})".format(**teaching)
     return f"Training: {counts}, {training['seconds']:.1f} s.{evaluation}"
+
+
+def advice(metrics: Mapping[str, Any], run: str) -> list[str]:
+    """Sentences on why `auto` picked the algorithm, and on whether more training would help."""
+    from anypref.store.folder import command
+
+    training, lines = metrics["training"], []
+    if auto := training.get("auto"):
+        lines.append(announcement(auto))
+    if (more := training.get("more")) and "gain" not in more:
+        lines.append("More training would not help: every action has been tried in every state.")
+    elif more:
+        low, high = more["interval"]
+        further = command("learn", "--from", Path(run), "--steps", str(more["steps"]))
+        verdict = {
+            True: f"More training would probably help: {further}",
+            False: "More of the same training is unlikely to help.",
+            None: f"That is too close to tell whether more would help. To try: {further}",
+        }[more["helps"]]
+        lines.append(
+            f"The last two thirds of training changed utility by {more['gain']:+.1%} of the "
+            f"objectives' scales (95% interval {low:+.1%} to {high:+.1%}, on {more['episodes']:,} "
+            f"paired episodes). {verdict}"
+        )
+    return lines
+
+
+def announcement(auto: Mapping[str, Any]) -> str:
+    return "auto picked {algorithm}: {reason}. To repeat this run, add: {options}".format(**auto)
 
 
 def metric_table(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]]:

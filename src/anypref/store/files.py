@@ -93,12 +93,21 @@ def write_tensors(
         partial.chmod(path.parent.stat().st_mode & 0o666)  # safetensors leaves it private
 
 
-def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+def read_record(path: Path) -> dict[str, Any]:
+    """The record that was saved with some tensors."""
+    return read_tensors(path, names=())[1]
+
+
+def read_tensors(
+    path: Path, names: Iterable[str] | None = None
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The tensors, and the record that was saved with them."""
     try:
         with safetensors.safe_open(path, "numpy") as file:
             record = _versioned(path, json.loads((file.metadata() or {}).get("anypref", "{}")))
-            return {name: file.get_tensor(name) for name in file.keys()}, record  # noqa: SIM118
+            return {
+                name: file.get_tensor(name) for name in (file.keys() if names is None else names)
+            }, record
     except (OSError, json.JSONDecodeError, safetensors.SafetensorError) as error:
         raise unreadable(path, error) from error
 

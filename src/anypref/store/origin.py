@@ -29,6 +29,9 @@ class Origin(Record):
     settings: SerializeAsAny[Settings]
     versions: dict[str, str]
     digest: str | None = None  # of the source's files, if it has any
+    auto: dict[str, Any] | None = None  # why `auto` picked the algorithm, and how to repeat that
+    spare: dict[str, Any] | None = None  # the `settings` and `auto` to hand over to
+    pilot_steps: int = 0
 
     @classmethod
     def new(cls, name: str, source: str | None, settings: Settings) -> "Origin":

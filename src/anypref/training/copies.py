@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anypref.algorithms.learner import Learner
+from anypref.components.policy_type import Tensors
 from anypref.components.sections import Sections
 from anypref.envs.host import HostBatch
+from anypref.envs.lookup_batch import LookupBatch
 from anypref.spaces import Array
 from anypref.spec import Observation, Outcome
 from anypref.training.driver import Orders
@@ -24,6 +26,11 @@ class Copies(NamedTuple):
     # A key is a stream and the tick, so no key is ever split or sent to the device.
     streams: Array  # uint32 [N + 1, 2]: for each copy's step and reset, and then for the learner
     tick: Array  # uint32
+
+    def named(self) -> Tensors:
+        """What a checkpoint keeps, beside the environment's own state."""
+        episodes = {"first": self.first, "waiting": self.waiting, "length": self.length}
+        return episodes | {"sums": self.sums, "streams": self.streams, "tick": self.tick}
 
     def live(self, counts: Array, orders: Orders, xp: Any) -> Array:
         """The copies that step next: those that aren't waiting, as far as the budget goes."""
@@ -108,3 +115,30 @@ class GymnasiumMover(Mover):
 
     def _seeds(self, copies: Copies) -> list[Any]:
         return ((copies.streams[:-1, 1].astype(int) + int(copies.tick)) % 2**31).tolist()
+
+
+class LookupMover(Mover):
+    """For a task that is given by tables. A copy's state is its row of them."""
+
+    given: tuple = ()
+
+    def __init__(self, batch: LookupBatch, learner: Learner, gamma: float) -> None:
+        super().__init__(learner, len(batch.spec.objectives), gamma)
+        self.batch, self.close = batch, batch.close
+
+    def start(self, rng: np.random.Generator) -> Copies:
+        rows = np.zeros(self.count, int)
+        copies = self.new_copies(rng, np.float64)
+        return copies._replace(env_state=rows, observation=self.batch.observe(rows))
+
+    def move(self, copies: Copies, action: np.ndarray, live: np.ndarray, steps: int) -> Moved:
+        rows, outcome = self.batch.outcome(copies.env_state, copies.length, action)
+        moved = self.add_up(copies, outcome, live, np)
+        rows = np.where(live, rows, copies.env_state) * ~moved.copies.first
+        onward = moved.copies._replace(env_state=rows, observation=self.batch.observe(rows))
+        return moved._replace(copies=onward)
+
+    def named(self, copies: Copies) -> Sections:
+        vector, images, _ = copies.observation
+        seen = {"observation": vector} | {f"image_{i}": image for i, image in enumerate(images)}
+        return {"copies": copies.named(), "environment": {"rows": copies.env_state} | seen}

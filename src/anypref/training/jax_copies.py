@@ -66,10 +66,8 @@ class JaxMover(Mover):
         return moved
 
     def named(self, copies: Copies) -> Sections:
-        episodes = {"first": copies.first, "waiting": copies.waiting, "length": copies.length}
         return {
-            "copies": episodes
-            | {"sums": copies.sums, "streams": copies.streams, "tick": copies.tick},
+            "copies": copies.named(),
             "environment": prefixed("state/", by_path(copies.env_state))
             | prefixed("observation/", by_path(copies.observation)),
         }

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Generator, Iterator, Sequence
 
-from threadpoolctl import threadpool_limits
-
+from anypref.components.threads import one_blas_thread
 from anypref.envs.host import seeded_globals
 from anypref.store.folder import RunFolder
 from anypref.training import events
@@ -22,8 +21,7 @@ def train(
     size = setup.driver.seeds_at_once
     for start in range(0, len(folders), size):
         group = folders[start : start + size]
-        # Our matrices are small, so more BLAS threads only spin, and fight other work for cores.
-        with setup.computing(), threadpool_limits(1, "blas"), seeded_globals(group[0][0]):
+        with setup.computing(), one_blas_thread(), seeded_globals(group[0][0]):
             runs = [open_run(setup, seed, folder) for seed, folder in group]
             with signals.deferred():
                 yield from _chunks(setup, runs, signals)
@@ -34,12 +32,16 @@ def train(
 
 def _learned(run: Run) -> Learned:
     notes, status = run.notes, run.learner.status(run.state)
-    more = dict(status.metrics)
+    model, more = run.model(), {**run.setup.about, **status.metrics}
+    if status.finished:
+        more["more"] = {"helps": False}
+    elif run.setup.problem.log is None and (paired := run.monitor.compare_with_third(notes, model)):
+        more["more"] = paired | {"steps": 2 * (notes.counts.steps + notes.earlier.steps)}
     if run.settings.from_run:
         more["earlier"] = {"run": run.settings.from_run, **notes.earlier._asdict()}
     effort = Effort(*notes.counts, notes.evaluation_steps)
     stochastic = status.deterministic is False
-    return Learned(run.model(), run.seed, effort, stochastic, notes.iterations, more)
+    return Learned(model, run.seed, effort, stochastic, notes.iterations, more)
 
 
 def _chunks(setup: Setup, runs: list[Run], signals: Signals) -> Iterator[events.Event]:

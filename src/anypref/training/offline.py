@@ -29,6 +29,8 @@ RESOLUTION = 0.005  # predictions nearer than this share of each range count as 
 
 
 class OfflineSetup(Setup):
+    watch_share = np.inf  # predictions take no steps
+
     def __init__(
         self,
         logged: Logged,
@@ -47,20 +49,23 @@ class OfflineSetup(Setup):
         self.driver = LogDriver(self.learner, self.data)
 
     def estimate(
-        self, model: Model, conditions: np.ndarray, seeds: list[int]
-    ) -> tuple[Policies, int]:
+        self, model: Model, conditions: np.ndarray, seeds: list[int], most: float
+    ) -> tuple[np.ndarray, int]:
+        return self.predict(model, conditions).returns[:, None].repeat(len(seeds), axis=1), 0
+
+    def predict(self, model: Model, conditions: np.ndarray) -> Policies:
         """The model's own values at the log's first observations."""
         starts = self.data.starts
         rows = np.unique(row_hashes(starts), return_index=True, return_counts=True)[1:]
         values = [model.values(take(starts, row[None]), conditions[None])[0] for row in rows[0]]
         returns = np.average(values, axis=0, weights=rows[1]) * model.scales
         zeros = np.zeros(len(conditions))
-        return Policies(conditions, returns, 0 * returns, zeros.astype(int), zeros), 0
+        return Policies(conditions, returns, 0 * returns, zeros.astype(int), zeros)
 
     def conclude(self, folder: RunFolder, learned: Learned) -> dict[str, Any]:
         model, objectives = learned.model, len(learned.model.spec.objectives)
         probes = model.tensors.get("anchors", spread_weights(PROBES, objectives)).astype(float)
-        found = self.estimate(model, model.condition(probes), [])[0]
+        found = self.predict(model, model.condition(probes))
         cells = np.round(found.returns / ranges(found.returns) / RESOLUTION)
         found = found[np.unique(cells, axis=0, return_index=True)[1]]
         found = found[non_dominated(found.returns)]
@@ -70,9 +75,7 @@ class OfflineSetup(Setup):
         selection = Selection(found, "predicted", rule, direct_rule=0)
         agent = Agent(model, selection, self.settings.gamma)
         weights = evaluation_weights(objectives)
-        predicted = self.estimate(model, model.condition(rescale(weights, model.scales)), [])[
-            0
-        ].returns
+        predicted = self.predict(model, model.condition(rescale(weights, model.scales))).returns
         utility = (weights * predicted).sum(axis=1)
         effort = learned.effort
         scores = score_front(found.returns, None, self.settings.evaluation.reference, False) | {

@@ -7,22 +7,25 @@ from typing import Any
 import numpy as np
 
 from anypref.agent.model import Model
-from anypref.agent.selection import Policies
 from anypref.algorithms.algorithm import Algorithm
+from anypref.components.episodes import Counts
 from anypref.config.schema import Settings
 from anypref.envs.task import EPISODE_CAP, Task
 from anypref.errors import AnyprefError
+from anypref.evaluation.budget import USUAL_EPISODES, default_limit
 from anypref.evaluation.simulator import Simulator
-from anypref.evaluation.trials import Trials
+from anypref.spec import Observation
 from anypref.store.folder import RunFolder
-from anypref.training.copies import GymnasiumMover
+from anypref.training.copies import GymnasiumMover, LookupMover
 from anypref.training.host import HostDriver
 from anypref.training.results import Learned, conclude
-from anypref.training.setup import Earlier, Setup
+from anypref.training.setup import TRAINING_TIME, Earlier, Setup
 from anypref.training.signals import Signals
 
 
 class OnlineSetup(Setup):
+    watch_share = 5.0  # a pure environment's steps cost next to nothing
+
     def __init__(
         self,
         task: Task,
@@ -37,6 +40,7 @@ class OnlineSetup(Setup):
         # A teacher that is Python code, or that reads images, needs the environment's own steps.
         hosted = settings.teaching.on and (teacher or task.spec.observations.image_fields)
         self.watched = task.pure is None or bool(hosted)
+        lookup = task.lookup_batch(limit)
         teacher = teacher or task.offers("teacher")
         if settings.teaching.on and teacher is None:
             raise AnyprefError(
@@ -49,7 +53,7 @@ class OnlineSetup(Setup):
             task.spec,
             task.default_steps,
             earlier,
-            needs_jax=task.pure is not None,
+            needs_jax=task.pure is not None and lookup is None,
             limit=limit,
             potential=task.potential,
             teacher=teacher,
@@ -65,7 +69,9 @@ class OnlineSetup(Setup):
             self.driver = HostDriver(
                 learner, GymnasiumMover(envs, learner, settings.gamma), signals
             )
-            self.check_share = -1.0 if task.exclusive else 0.2
+            self.watch_share = 0.0 if task.exclusive else 0.3
+        elif lookup and not learner.compiled:
+            self.driver = HostDriver(learner, LookupMover(lookup, learner, settings.gamma), signals)
         else:
             from anypref.envs.flat import FlatEnv
             from anypref.training.compiled import CompiledDriver
@@ -86,15 +92,31 @@ class OnlineSetup(Setup):
         return 1 if self.watched else int(min(self.settings.seeds, at_once))
 
     def estimate(
-        self, model: Model, conditions: np.ndarray, seeds: list[int]
-    ) -> tuple[Policies, int]:
+        self, model: Model, conditions: np.ndarray, seeds: list[int], most: float
+    ) -> tuple[np.ndarray | None, int]:
+        def act(observation: Observation, rows: np.ndarray) -> np.ndarray:
+            return model.actions(observation, conditions[rows])
+
         before = self.simulator.steps
-        policies = Trials(model, self.simulator).run(conditions, seeds)
-        return policies, self.simulator.steps - before
+        episodes = self.simulator.run(act, len(conditions), seeds, before + most)
+        return episodes.returns if episodes.lengths.all() else None, self.simulator.steps - before
 
     def conclude(self, folder: RunFolder, learned: Learned) -> dict[str, Any]:
         self.close()  # its copies of the environment, before measuring makes its own
-        return conclude(folder, learned, self.task, self.settings)
+        settings, effort = self.settings, learned.effort
+        length = self.episode_steps(Counts(effort.steps, effort.episodes))
+        if (limit := settings.evaluation.steps) is not None:
+            limit = max(limit - effort.evaluation_steps, limit // 2)
+        elif settings.minutes:  # the rest of the time, at training's pace
+            limit = int(effort.steps * (1 / TRAINING_TIME - 1))
+            limit = min(
+                max(limit, int(USUAL_EPISODES * length)),
+                default_limit(effort.steps, length, self.task.pure is not None),
+            )
+        evaluation = settings.evaluation.model_copy(update={"steps": limit})
+        return conclude(
+            folder, learned, self.task, settings.model_copy(update={"evaluation": evaluation})
+        )
 
     def close(self) -> None:
         super().close()

@@ -1,7 +1,6 @@
 """One seed's training, between chunks: what to do next, and what the last chunk showed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,36 +9,22 @@ from anypref.agent.model import Model
 from anypref.algorithms.learner import Clock
 from anypref.components.episodes import Counts, EpisodeStats
 from anypref.errors import AnyprefError, DivergedError
-from anypref.evaluation.trials import draw_seeds
-from anypref.front.weights import spread_weights
 from anypref.store.folder import RunFolder
-from anypref.training import checks, events
+from anypref.training import checks, enough, events
 from anypref.training.driver import Chunk, Job, Orders
+from anypref.training.monitor import Monitor
+from anypref.training.notes import Notes
 from anypref.training.setup import Setup
 
 MOST_IN_A_CHUNK = 2**30
 LATEST_START = 0.5  # further training takes up its schedules no later than this
 
 
-@dataclass
-class Notes:
-    """The part of a run's state that is saved as JSON."""
+class UnfitError(Exception):
+    """The learner that `auto` picked has found that the task doesn't suit it."""
 
-    counts: Counts = field(default_factory=Counts)
-    stage_start: Counts = field(default_factory=Counts)  # an outer loop has several stages
-    head_start: float = 0.0  # the progress at which schedules begin
-    earlier: Counts = field(default_factory=Counts)  # the training that it goes on from
-    warming_up: bool = False
-    finished: bool = False
-    evaluation_steps: int = 0
-    checks: list[dict[str, Any]] = field(default_factory=list)
-    checked: int = 0  # how many checks have come due
-    iterations: list[dict[str, Any]] = field(default_factory=list)  # of an outer loop
-    listed_bytes: int = 0  # of episodes.csv
-
-    def __post_init__(self) -> None:
-        for name in ("counts", "stage_start", "earlier"):
-            setattr(self, name, Counts(*getattr(self, name)))
+    def __init__(self, reason: str, spent: Counts) -> None:
+        self.reason, self.spent = reason, spent
 
 
 class Run:
@@ -50,7 +35,7 @@ class Run:
         self.rng = np.random.default_rng(
             [seed, 0, self.earlier.counts.steps + 1 if self.earlier else 0]
         )
-        self.notes = Notes(evaluation_steps=setup.pilot_steps)
+        self.notes, self.monitor = Notes(), Monitor(setup, seed)
         self.stats = EpisodeStats.new(len(self.spec.objectives))
         self.unlisted: list[np.ndarray] = []  # rows that episodes.csv doesn't hold yet
         self.outer = setup.algorithm.outer_loop(
@@ -142,6 +127,8 @@ class Run:
                 "or leave scales on auto."
             ) from None
         status = self.learner.status(self.state)
+        if status.unfit and self.setup.may_hand_over:
+            raise UnfitError(status.unfit, self.notes.counts)
         over = status.finished or self.used.share_of(self.budget) >= 1
         details = (self.notes.counts.episodes, self.progress, status.error, self.spec.objectives)
         trained = self.event(events.Trained, *details, totals)
@@ -150,12 +137,8 @@ class Run:
     def _after_chunk(self, over: bool) -> Iterator[events.Event]:
         if self.outer is None:
             self.notes.finished = over
-            due = int(self.progress * self.settings.evaluation.checks)
-            if due > self.notes.checked and not self.notes.warming_up:
-                self.notes.checked = due
-                spent = self.notes.evaluation_steps - self.setup.pilot_steps
-                if spent <= self.setup.check_share * self.notes.counts.steps:
-                    yield self._check()
+            if self.settings.evaluation.checks and not self.notes.warming_up:
+                yield from self._watch()
         elif over:
             onward = self.outer.advance(self.state, self.notes.counts.steps, self._evaluate)
             row = self.outer.iterations[-1]
@@ -172,33 +155,26 @@ class Run:
         self.notes.stage_start = self.notes.counts
         self.notes.warming_up = self.learner.cold(self.state)
 
-    def _check(self) -> events.Event:
-        model = self.model()
-        weights = spread_weights(checks.WEIGHTS, len(self.spec.objectives))
-        returns = self._try(model, model.condition(weights), 1).returns
-        check = checks.new_check(self.notes.counts.steps, self.notes.counts.seconds, returns)
-        self.notes.checks.append(check)
-        curve = tuple(x for x in checks.learning_curve(self.notes.checks) if not np.isnan(x))
-        return self.event(events.Checked, check["expected_utility"], check["policies"], curve)
+    def _watch(self) -> Iterator[events.Event]:
+        notes, progress = self.notes, self.progress
+        if notes.third is None and enough.THIRD <= progress < 2 * enough.THIRD:
+            deterministic = bool(self.learner.status(self.state).deterministic)
+            self.monitor.note_third(notes, self.model, progress, deterministic)
+        if (due := int(progress * self.settings.evaluation.checks)) > notes.checked:
+            notes.checked = due
+            if check := self.monitor.check(notes, self.model, progress):
+                notes.checks.append(check)
+                curve = tuple(x for x in checks.learning_curve(notes.checks) if not np.isnan(x))
+                yield self.event(
+                    events.Checked, check["expected_utility"], check["policies"], curve
+                )
 
     def _evaluate(self, model: Model, conditions: np.ndarray) -> np.ndarray:
-        """Two episodes if the task is deterministic, else up to a quarter of the stage's steps."""
-        before = self.notes.evaluation_steps
+        deterministic = bool(self.learner.status(self.state).deterministic)
         if self.setup.exclusive:
             self.setup.close()
-        result = self._try(model, conditions, 2)
-        length = max(1, (self.notes.evaluation_steps - before) / 2)
-        count = min(self.settings.evaluation.episodes, int(0.25 * self.used.steps / length))
-        if count > 2 and (result.stderr.any() or not self.learner.status(self.state).deterministic):
-            result = self._try(model, conditions, count)
+        returns = self.monitor.evaluate(self.notes, model, conditions, deterministic)
         if self.setup.exclusive:
             self.setup.close()
             self.copies = self.setup.driver.start(self.rng)
-        return result.returns
-
-    def _try(self, model: Model, conditions: np.ndarray, episodes: int) -> Any:
-        """Every try meets the same seeds, so chance doesn't decide between close policies."""
-        seeds = draw_seeds(np.random.default_rng([self.seed, 1]), episodes)
-        policies, steps = self.setup.estimate(model, conditions, seeds)
-        self.notes.evaluation_steps += steps
-        return policies
+        return returns

@@ -9,7 +9,8 @@ from anypref.store.files import append_csv, beside, unreadable, write_csv
 from anypref.store.folder import RunFolder
 from anypref.training import checks
 from anypref.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from anypref.training.run import Notes, Run
+from anypref.training.notes import Notes
+from anypref.training.run import Run
 from anypref.training.setup import Setup
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +10,6 @@ import numpy as np
 import psutil
 
 from anypref.agent.model import Model
-from anypref.agent.selection import Policies
 from anypref.algorithms.algorithm import Algorithm, Problem
 from anypref.components.episodes import UNLIMITED, Counts
 from anypref.config.schema import Settings
@@ -36,10 +35,11 @@ class Setup(ABC):
     """Making one checks the settings against the task, and takes no step."""
 
     driver: Driver
-    check_share: float = np.inf  # the steps that checks may take for each training step
+    watch_share: float = 0.0  # the steps that watching progress may take for each training step
     exclusive: bool = False  # whether measuring needs training's copy of the environment
     watched: bool = False  # whether it runs a user's code that may hang
-    pilot_steps: int = 0  # that chose the defaults
+    may_hand_over: bool = False  # whether another algorithm is ready, should this one not suit
+    about: Mapping[str, Any] = {}  # how the run was set up, for its metrics
 
     def __init__(
         self,
@@ -91,9 +91,13 @@ class Setup(ABC):
 
     @abstractmethod
     def estimate(
-        self, model: Model, conditions: np.ndarray, seeds: list[int]
-    ) -> tuple[Policies, int]:
-        """The returns of some policies, and the environment steps that it took."""
+        self, model: Model, conditions: np.ndarray, seeds: list[int], most: float
+    ) -> tuple[np.ndarray | None, int]:
+        """Returns [policies, seeds, M], or None if `most` steps ran out, and the steps it took."""
+
+    def episode_steps(self, counts: Counts) -> float:
+        """What estimating one episode is likely to take, after that much training."""
+        return min(counts.steps / max(counts.episodes, 1), self.problem.limit or 1e-9)
 
     @abstractmethod
     def conclude(self, folder: RunFolder, learned: Learned) -> dict[str, Any]:

@@ -4,8 +4,6 @@ Items are what a user can ask about: the search slots, then the name, then the r
 slot's value is coded as its place in `values[slot]`, and a name as its venue's row.
 """
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,17 +11,12 @@ from functools import cached_property
 import numpy as np
 
 from anypref.envs.dialogue.cuisines import unserved
+from anypref.spaces import fold_word
 
 ANY = -1  # "don't care"
 UNSAID = -2  # no value, or no venue
 BLANK = -3  # the table has no value here
 SPARE_NAMES = 3  # can be misheard, and name no venue
-
-
-def fold(text: str) -> str:
-    """The form in which two spellings of one value are equal: "Thai." and "thai", 4.0 and 4."""
-    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
-    return re.sub(r"(?<=\d)\.0{1,2}$|(?<=\w)\.$", "", plain)
 
 
 @dataclass(frozen=True)
@@ -37,7 +30,7 @@ class Domain:
         """The domain whose first `slots` items are search slots, with the venues' values."""
         values = []
         for slot in range(slots):
-            spelt = {fold(row[slot]): row[slot] for row in reversed(venues) if row[slot]}
+            spelt = {fold_word(row[slot]): row[slot] for row in reversed(venues) if row[slot]}
             spelt |= {name: name for name in unserved(set(spelt))}
             values.append(tuple(spelt[key] for key in sorted(spelt)))
         return cls(tuple(items), tuple(values), tuple(map(tuple, venues)))
@@ -65,8 +58,11 @@ class Domain:
     @cached_property
     def codes(self) -> np.ndarray:
         """[V, S]: each venue's value for each search slot, or BLANK."""
-        known = [{fold(value): i for i, value in enumerate(values)} for values in self.values]
+        known = [{fold_word(value): i for i, value in enumerate(values)} for values in self.values]
         return np.array(
-            [[of.get(fold(row[s]), BLANK) for s, of in enumerate(known)] for row in self.venues],
+            [
+                [of.get(fold_word(row[s]), BLANK) for s, of in enumerate(known)]
+                for row in self.venues
+            ],
             np.int32,
         )

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from anypref.envs.dialogue.domain import fold
 from anypref.errors import AnyprefError, TooLargeError
+from anypref.spaces import fold_word
 from anypref.store.tables import NO_NUMBER, TOTALS, SeveralSheetsError, Sheet, naming, open_sheet
 
 Database: TypeAlias = str | os.PathLike | Sequence[Mapping[str, Any]]
@@ -34,7 +34,7 @@ def read_table(database: Database) -> Table:
         if path.suffix.lower() in (".json", ".jsonl"):
             return _columns(_read_json(path))
         try:
-            with open_sheet(path, lambda cell: fold(cell) in _HEADINGS) as sheet:
+            with open_sheet(path, lambda cell: fold_word(cell) in _HEADINGS) as sheet:
                 return _columns(list(itertools.islice(_venues(sheet), MAX_VENUES + 1)))
         except SeveralSheetsError as error:
             raise AnyprefError(f"{error} Save the one with the venues by itself.") from None
@@ -50,12 +50,12 @@ def _read_json(path: Path) -> Any:
 
 def _venues(sheet: Sheet) -> Iterator[dict[str, str]]:
     header = [_text(cell) or "" for cell in sheet.header]
-    keys = [fold(name) for name in header]
+    keys = [fold_word(name) for name in header]
     if twice := next((key for key in keys[:MAX_COLUMNS] if key and keys.count(key) > 1), None):
         raise AnyprefError(f"Two columns are named {twice!r}. Rename one.")
     for line, cells in sheet.rows():
         sheet.check_row(line, cells)
-        if _is_venue(list(map(fold, cells)), keys):
+        if _is_venue(list(map(fold_word, cells)), keys):
             yield {name: cell for name, cell in zip(header, cells, strict=False) if name}
 
 
@@ -77,10 +77,10 @@ def _columns(rows: Any) -> Table:
         raise TooLargeError(f"It has over {MAX_VENUES:,} venues, which is the limit.")
     spelt: dict[str, str] = {}
     for key in dict.fromkeys(key for row in rows for key in row):
-        spelt.setdefault(fold(str(key)), " ".join(str(key).split()))
+        spelt.setdefault(fold_word(str(key)), " ".join(str(key).split()))
     if len(spelt) > MAX_COLUMNS:
         raise TooLargeError(f"It has {len(spelt):,} columns, and the limit is {MAX_COLUMNS:,}.")
-    cells = [{fold(str(key)): _text(cell) for key, cell in row.items()} for row in rows]
+    cells = [{fold_word(str(key)): _text(cell) for key, cell in row.items()} for row in rows]
     return {name: [row.get(key, "") for row in cells] for key, name in spelt.items()}
 
 
