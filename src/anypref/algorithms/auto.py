@@ -19,7 +19,7 @@ NEW_SHARE = 0.5  # a table needs fewer of the pilot's steps than this to be at a
 TRIES = {True: 1, False: 10}  # of each action in each state, for a deterministic task and another
 TABLE_STEPS = 2_000_000  # what a table may be expected to fill itself from, without a budget
 ON_POLICY_STEPS = 250_000  # below this, replay makes more of the steps
-SECONDS = 150.0  # of the simulator's time, that the on-policy learner's own budget may take
+SECONDS = 200.0  # that the on-policy learner's own budget may take
 SLOW_SECONDS = 1800.0  # and that of an off-policy learner
 OVERHEAD = 20e-6  # seconds a step that the on-policy learner adds
 
@@ -79,14 +79,14 @@ def _suitable(facts: Facts, off_policy: str) -> Iterator[Pick]:
         reason = f"random play seldom changes {sparse}, which calls for directed exploration"
     elif facts.most_copies == 1:
         reason = "only one copy of the simulator can run"
-    elif (steps or affordable) < ON_POLICY_STEPS:
+    elif (steps or affordable / 2) < ON_POLICY_STEPS:
         reason = f"a step takes {1000 * facts.step_seconds:.3g} ms"
         reason = f"the budget is about {steps:,.0f} steps" if steps else reason
         reason += ", so each one must be reused"
     else:
         usual = built_in()[ON_POLICY].budget(None, 0)
-        # In steps of a factor of two, so that small changes in timing give the same run.
-        budget = usual // 2 ** max(0, int(np.ceil(np.log2(usual / affordable))))
+        # A round number, so that small changes in timing give the same run.
+        budget = min(usual, int(affordable // (2 * ON_POLICY_STEPS)) * 2 * ON_POLICY_STEPS)
         reason = "rewards are dense, steps are cheap, and the observations are too many for a table"
         yield Pick(
             ON_POLICY, reason, {} if _has_budget(facts) else {"steps": facts.task_steps or budget}

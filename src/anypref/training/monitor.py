@@ -46,11 +46,8 @@ class Monitor:
     ) -> None:
         """Keep what the policies earn now, to compare the final ones with."""
         allowed = 0.2 * self._allowance(notes, progress)
-        seeds = int(
-            min(
-                allowed / enough.WEIGHTS / self.setup.episode_steps(notes.counts), enough.MOST_SEEDS
-            )
-        )
+        most = enough.FEWEST_SEEDS if deterministic else enough.MOST_SEEDS
+        seeds = int(min(allowed / enough.WEIGHTS / self.setup.episode_steps(notes.counts), most))
         notes.third = {}
         if seeds >= enough.FEWEST_SEEDS:
             model = policies()

@@ -15,7 +15,7 @@ from anypref.components.networks.architecture import Architecture
 from anypref.components.networks.encoder import convolutions_for
 from anypref.config.resolve import Layer
 
-STEPS = 2_000_000
+STEPS = 3_000_000
 ROUND, FEWEST_ROUNDS = 3072, 64  # steps between updates, unless the budget then allows too few
 WHOLE = 256  # episodes of one length up to this are played whole between updates
 
@@ -35,7 +35,11 @@ class Ppo(Algorithm):
         copies = 4 * int(np.clip(math.ceil(2 * size / (length or 96) / 4), 2, 16))
         copies = min(copies, facts.most_copies or copies)
         horizon = max(1, round(size / copies / (length or 1))) * (length or 1)
-        batch = int(np.clip(copies * horizon // 8, 16, 256))
+        batch = int(np.clip(copies * horizon // 6, 16, 512))
+        # A longer episode needs credit from further ahead, and a finer clock.
+        typical = float(lengths.mean())
+        layer["ppo.gae"] = round(float(np.clip(1 - 9 / typical, 0.9, 0.95)), 2)
+        layer["network.octaves"] = 5 if length > 128 else 4
         return layer | {"copies": copies, "ppo.horizon": horizon, "update.batch": batch}
 
     def budget(self, settings: Any, task_steps: int) -> int:

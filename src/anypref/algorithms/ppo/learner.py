@@ -34,7 +34,7 @@ SETTLING = 0.4  # scales follow the critic for this share of the budget
 WEIGHT_DRAWS = 128  # the fewest that a group makes in a run, however long its episodes are
 EDGE_POWER = 3  # weights are |N(0, I)| to this power, which favours the edges, as users' weights do
 ANCHORS = 32  # weights near which the advantages' size is followed
-FLOOR = 0.6  # a scale is at least this share of its objective's range over warm-up's good episodes
+FLOOR = 0.8  # a scale is at least this share of its objective's range over warm-up's good episodes
 SAMPLE = 1024  # observations that give the encoder its statistics
 
 
@@ -142,10 +142,9 @@ class PpoLearner(Learner):
         weights = jnp.where(drawn[:, None], weights / weights.sum(1, keepdims=True), acting.weights)
         features = self.network.encoder(tensors, observation, jnp)
         policy = self._policy(tensors, features, weights, observation.mask)
-        # In warm-up every other copy holds one action, which shows how far the objectives can go.
+        # In warm-up each episode holds one action, which shows how far the objectives can go.
         held = jnp.where(drawn[:, None], draws[:, objectives:], acting.held)
-        holding = clock.warming_up & (np.arange(self.copies) % 2 == 1)
-        action = policy.sample(jnp.where(holding[:, None], held, draws[:, objectives:]))
+        action = policy.sample(jnp.where(clock.warming_up, held, draws[:, objectives:]))
         extras = Extras(weights, drawn, action, policy.log_prob(action))
         acting = Acting(weights, jnp.where(drawn, 1, acting.age + 1), held)
         return Decision(action.clip(-1, 1) if spec.actions.continuous else action, acting, extras)
@@ -220,7 +219,8 @@ class PpoLearner(Learner):
         scales, old = tensors["scales"], tensors["value_scales"]
         new = jnp.where(size > 0, scaling.follow(old, size, first), old)
         extremes = scaling.extreme_weights(self.network.objectives)[None]
-        values = self._critic(tensors, learned.starts, extremes).mean(axis=0) * ~first
+        values = self._critic(tensors, learned.starts, extremes).mean(axis=0)
+        values *= clock.progress > SETTLING / 3  # earlier, the ranges are those of random play
         estimate = scaling.follow(
             scales, scaling.objective_scales(values, effect, learned.floors), first
         )
@@ -271,7 +271,8 @@ class PpoLearner(Learner):
             raise DivergedError(f"the critic's error is {error}")
         if not (learned.calibrated or clock.warming_up):
             statistics = self.network.encoder.statistics(learned.sample)
-            learned = learned._replace(floors=np.float32(FLOOR * stats.scales(deterministic=True)))
+            floors = np.float32(FLOOR * stats.scales(deterministic=True))
+            learned = learned._replace(floors=floors)
             learned = learned._replace(
                 constants=learned.constants | statistics, calibrated=np.True_
             )

@@ -18,7 +18,7 @@ class NetworkSettings(Section):
 
 
 class UpdateSettings(Section):
-    batch: Annotated[Count, AlsoCalled("batch_size", "minibatch_size")] = 256
+    batch: Annotated[Count, AlsoCalled("batch_size", "minibatch_size")] = 512
     """Transitions in a gradient step."""
     rate: Annotated[Positive, AlsoCalled("learning_rate", "lr")] = 6e-3
     """SOAP's learning rate at the start. It falls linearly to 0."""
@@ -31,13 +31,13 @@ class PpoSection(Section):
     """Steps of each copy between updates."""
     group: Count = 4
     """Copies that share each episode's seed and weights, so that their common luck cancels."""
-    epochs: Annotated[Count, AlsoCalled("n_epochs", "update_epochs")] = 2
+    epochs: Annotated[Count, AlsoCalled("n_epochs", "update_epochs")] = 3
     """Passes over those steps."""
     clip: Annotated[Positive, AlsoCalled("clip_range", "clip_coef")] = 0.2
     """How far an action's probability ratio may move from 1 and still gain."""
     gae: Annotated[Share, AlsoCalled("gae_lambda")] = 0.9
     """The λ of generalised advantage estimation."""
-    entropy: Annotated[Amount, AlsoCalled("ent_coef")] = 0.04
+    entropy: Annotated[Amount, AlsoCalled("ent_coef")] = 0.06
     """The bonus for entropy at the start. It falls linearly to 0."""
 
 
