@@ -1,58 +1,146 @@
-"""Learning from logs: regret from random play, and whether a narrow log yields fantasy returns."""
+"""Learning from logs: whether the intervals cover, and whether the policies beat the operator.
+
+Each run adds a row to offline.csv, and the tables are printed from all of its rows.
+"""
 
 import csv
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
 
 import numpy as np
-from common import WORK, Solved, learned, parser, report
+from common import WORK, parser
+from logged_tasks import SLIPS, task_named
 
 import anypref
+from anypref.agent.model import Policy
+from anypref.front.metrics import ranges
 
-STEPS, NARROW_STEPS = 40_000, 6000
-
-
-def narrow_log(solved, path, seed):
-    """A cautious operator: actions 0 and 3 alone, with one in fifty drawn from all the others."""
-    rng, env = np.random.default_rng(seed), solved.env
-    obs = env.reset()[0]
-    with path.open("w", newline="") as file:
-        writer = csv.writer(file)
-        rewards = [f"reward_{name}" for name in env.objective_names]
-        writer.writerow([*(f"obs_{i}" for i in range(len(obs))), "action", *rewards, "terminated"])
-        for _ in range(NARROW_STEPS):
-            action = rng.integers(env.action_space.n) if rng.random() < 0.02 else rng.choice([0, 3])
-            after, reward, ended, *_ = env.step(action)
-            writer.writerow([*obs, action, *reward, int(ended)])
-            obs = env.reset()[0] if ended else after
+TASKS = ("coin", "hvac", "home", "cluster", "cluster-continuous", "warehouse")
+RESULTS = Path(__file__).with_name("offline.csv")
+WEIGHTINGS = 200
 
 
-def optimism(solved, agent):
-    """Predicted less achieved normalised utility: the mean over the weights."""
-    start = solved.env.reset()[0]
-    gaps = [w @ (agent.predict(start, w) - solved.play(agent, w)) for w in solved.weights]
-    return float(np.mean(gaps))
+def grade(task, kind, agent):
+    """Each policy's true value is a mean of fresh episodes, whose own error is allowed for."""
+    front, policies = agent.front, map(Policy, agent.measured.front.condition)
+    played = [task.value(lambda obs, p=policy: act(agent, obs, p)) for policy in policies]
+    true, noise = np.swapaxes(played, 0, 1)  # each [policies, returns or totals, objectives]
+    logged, logged_noise = task.value(
+        task.operator(kind, np.random.default_rng(5)), max(task.episodes, 5000)
+    )
+
+    def covered(table, values, error):
+        means = np.stack([table.returns, table.totals], axis=1)
+        low, high = np.moveaxis(np.stack([table.intervals, table.totals_intervals], axis=1), -1, 0)
+        margin = np.where(values < means, means - low, high - means)
+        slack = np.hypot(margin, 1.96 * error) + 1e-5 * np.abs(values).max(axis=0)
+        return float((np.abs(values - means) <= slack).mean())
+
+    both, error = np.vstack([true[:, 0], logged[:1]]), np.hypot(noise, logged_noise)
+    weights = np.random.default_rng(3).dirichlet(np.full(both.shape[1], 0.5), WEIGHTINGS)
+    weights /= ranges(both)
+    served = agent.measured.front.best(weights)
+    gain = (weights * (true[served, 0] - logged[0])).sum(axis=1)
+    doubt = 1.96 * (weights * error[served, 0]).sum(axis=1) + 1e-6
+    metrics = anypref.analyse(agent.path)["metrics"]
+    row = {
+        "algorithm": metrics["algorithm"],
+        "policies": len(front),
+        "coverage": covered(front, true, noise),
+        "gain_coverage": covered(front.gains, true - logged, error),
+        "worse": float((gain < -doubt).mean()),
+        "shown_better": metrics["improvement"]["better"],
+        "widest_first": float(np.ptp(front.totals_intervals[:, 0], axis=-1).max()),
+        "regret": None,
+        "operator_regret": None,
+    }
+    if hasattr(task, "optima"):
+        weights, best = task.optima()
+        served = agent.measured.front.best(weights)
+        row["regret"] = float((weights * (best - true[served, 0])).sum(axis=1).mean())
+        row["operator_regret"] = float((weights * (best - logged[0])).sum(axis=1).mean())
+    return row
+
+
+def act(agent, obs, policy):
+    """The task's flat action. A log's single column is a plain number to its agent."""
+    return agent.act(obs.reshape(len(obs), *agent.spec.observations.fields[0].shape), policy)
+
+
+def run(name, task, kind, seed):
+    folder = WORK / "offline" / f"{name}-{kind}-{seed}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    log = task.write_log(folder.with_suffix(".parquet"), kind, task.steps, seed)
+    start = time.process_time()
+    agent = anypref.learn(log, gamma=task.gamma, seed=seed, out=folder)
+    seconds = round(time.process_time() - start)
+    row = {"task": name, "operator": kind, "seed": seed} | grade(task, kind, agent)
+    return {k: round(v, 4) if isinstance(v, float) else v for k, v in row.items()} | {
+        "cpu": seconds
+    }
+
+
+def stored():
+    return list(csv.DictReader(RESULTS.read_text().splitlines())) if RESULTS.exists() else []
+
+
+def keep(row):
+    """It replaces an earlier row of the same run."""
+    rows = {(x["task"], x["operator"], int(x["seed"])): x for x in [*stored(), row]}
+    with RESULTS.open("w", newline="") as file:
+        writer = csv.DictWriter(file, row, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows[key] for key in sorted(rows))
+
+
+def summarise():
+    columns = ("coverage", "gain_coverage", "worse", "shown_better", "regret", "operator_regret")
+    print("| Task | Operator | Algorithm | Seeds |", " | ".join(columns), "|")
+    for name in TASKS:
+        for kind in SLIPS:
+            if rows := [x for x in stored() if (x["task"], x["operator"]) == (name, kind)]:
+                means = [np.mean([float(x[key] or "nan") for x in rows]) for key in columns]
+                cells = [name, kind, rows[0]["algorithm"], len(rows), *np.round(means, 3)]
+                print("|", " | ".join(map(str, cells)).replace("nan", ""), "|")
+
+
+def scaling(task):
+    """The CPU time and the peak memory of a whole run, each in a process of its own."""
+    for rows in (100_000, 1_000_000):
+        folder = WORK / "offline" / f"scale-{rows}"
+        shutil.rmtree(folder, ignore_errors=True)
+        log = task.write_log(folder.with_suffix(".parquet"), "narrow", rows, 0)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        command = [sys.executable, "-m", "anypref", "learn", log, "--out", folder]
+        subprocess.run(command, check=True, capture_output=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        seconds = sum(after[:2]) - sum(before[:2])
+        print(f"{rows:,} rows: {seconds:.0f} CPU seconds, {after.ru_maxrss / 1e6:.2f} GB")
 
 
 def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("simulator", help=Solved.__doc__)
-    arguments.add_argument(
-        "--cells", nargs="+", default=["random", "narrow", "narrow-unconstrained"]
-    )
+    arguments = parser(__doc__, seeds=1)
+    arguments.add_argument("cases", help="The folder that holds hvac.py, home.py and cluster.py")
+    arguments.add_argument("--tasks", nargs="*", default=TASKS)
+    arguments.add_argument("--operators", nargs="+", default=list(SLIPS))
+    arguments.add_argument("--scaling", action="store_true", help="Time a million rows instead")
     options = arguments.parse_args()
-    solved = Solved(options.simulator)
-    WORK.mkdir(exist_ok=True)
-    for cell in options.cells:
-        agents = []
-        for seed in options.seeds:
-            log = WORK / f"{cell}-{seed}.csv"
-            if cell != "random":
-                narrow_log(solved, log, seed)
-            elif not log.exists():
-                anypref.collect(options.simulator, steps=STEPS, seed=seed, out=log)
-            settings = {"offline.support": 0} if cell.endswith("unconstrained") else {}
-            agents.append(anypref.load(learned(f"log-{cell}", log, seed, set=settings)[0]))
-        report(f"{cell}: normalised regret", [solved.normalised_regret(a) for a in agents])
-        report(f"{cell}: predicted less achieved", [optimism(solved, a) for a in agents])
+    named = cache(lambda name: task_named(name, options.cases))
+    if options.scaling:
+        scaling(named("cluster"))
+        return
+    for seed in options.seeds:
+        for name in options.tasks:
+            for kind in options.operators:
+                keep(row := run(name, named(name), kind, seed))
+                print(*row.values(), file=sys.stderr, flush=True)
+    summarise()
 
 
 if __name__ == "__main__":

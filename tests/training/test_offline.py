@@ -1,7 +1,10 @@
 """Learning from logs."""
 
 import json
+import re
 import runpy
+import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ from untrained import usable
 
 import anypref
 from anypref import AnyprefError
+from anypref.cli.results import show
 from anypref.front.metrics import ranges
 from anypref.front.weights import sample_weights
 
@@ -40,12 +44,12 @@ def narrow_log(path):
 
 
 @pytest.mark.slow
-def test_a_collected_log_gives_a_predicted_front_that_an_environment_then_measures(cli, tmp_path):
+def test_a_collected_log_gives_an_estimated_front_that_an_environment_then_measures(cli, tmp_path):
     log, run = tmp_path / "log.csv", tmp_path / "run"
     assert cli("collect", WORKSHOP, "--steps", 2000, "--out", log).returncode == 0
     agent = anypref.learn(log, steps=1200, out=run, set=SMALL)
-    assert agent.front.label == "predicted" and agent.objectives == Workshop.objective_names
-    assert "predicted" in cli("analyse", run).stdout
+    assert agent.front.label == "estimated" and agent.objectives == Workshop.objective_names
+    assert "estimated" in cli("analyse", run).stdout
     everything = all_returns(Workshop(), 4)
     for weights in sample_weights(np.random.default_rng(0), 10, 3) / ranges(everything):
         achieved = rollout(Workshop(), lambda obs, _, w=weights: agent.act(obs, w))
@@ -58,7 +62,7 @@ def test_a_collected_log_gives_a_predicted_front_that_an_environment_then_measur
     assert result["label"] == anypref.load(run).front.label == "measured"
     assert result["metrics"]["training"]["steps"] == 0 < result["metrics"]["evaluation"]["steps"]
     np.testing.assert_allclose(np.max(result["front"], axis=0), everything.max(axis=0), atol=1e-9)
-    assert anypref.load(run / "earlier" / "1").front.label == "predicted"
+    assert anypref.load(run / "earlier" / "1").front.label == "estimated"
     assert cli("run", run, "--weights", "1,0,0").returncode == 0
 
 
@@ -121,3 +125,103 @@ def test_the_building_simulator_from_random_play(hvac_file, tmp_path):
 def test_settings_that_a_log_cannot_serve_are_refused(settings, message, tmp_path):
     with pytest.raises(AnyprefError, match=message):
         anypref.learn(narrow_log(tmp_path / "log.csv"), out=tmp_path / "run", **settings)
+
+
+def room_log(path, heating_helps=True):
+    """Days of four hours. Heating costs 1 and, if it helps, makes a warm hour likelier."""
+    rng, lines = np.random.default_rng(0), ["obs_hour,action,reward_warm,reward_cost,terminated"]
+    for hour in np.tile(range(4), 1000):
+        heat = rng.integers(2)
+        warm = int(rng.random() < 0.3 + 0.5 * heat * heating_helps)
+        lines.append(f"{hour},{heat},{warm},{-heat if heating_helps else -1},{int(hour == 3)}")
+    path.write_text("\n".join(lines))
+    return path
+
+
+def test_the_logged_behaviour_and_each_gain_are_shown_and_choose_keeps_to_the_intervals(
+    tmp_path, capsys
+):
+    run = tmp_path / "run"
+    agent = anypref.learn(room_log(tmp_path / "log.csv"), out=run, progress=True)
+    assert "Read 4,000 rows" in capsys.readouterr().err
+    metrics, front = json.loads((run / "metrics.json").read_text()), agent.front
+    assert (metrics["algorithm"], metrics["log"]["reading"]["rows"]) == ("table", 4000)
+    assert (front.label, metrics["log"]["held_out"]) == ("estimated", 2400)
+    np.testing.assert_allclose(front.behaviour.totals, [[2.2, -2]], atol=0.2)
+    np.testing.assert_allclose(front.gains.returns, front.returns - front.behaviour.returns)
+    assert front.gains.totals_intervals[:, 0, 0].max() > 0.6
+    assert "gain_low_warm" in (run / "front.csv").read_text()
+    show(run, json=False)
+    printed = capsys.readouterr().out
+    assert "is shown to beat" in printed.splitlines()[0] and "The logged behaviour" in printed
+
+    choice = agent.choose("cost", at_least={"warm": 2.8})
+    assert choice.label == "estimated" and choice.intervals["warm"][0] >= 2.8
+    assert [agent.act(hour, choice) for hour in range(4)] == [1] * 4
+    best = front.totals_intervals[:, 0, 0].max()  # which holds for one policy, but not for a pick
+    with pytest.raises(AnyprefError, match="too close to the bound"):
+        agent.choose("cost", at_least={"warm": best - 1e-3})
+
+
+def test_it_says_first_that_nothing_beats_the_logged_behaviour(tmp_path, capsys):
+    anypref.learn(room_log(tmp_path / "log.csv", heating_helps=False), out=tmp_path / "run")
+    show(tmp_path / "run", json=False)
+    sentence = "No policy is shown to beat the logged behaviour."
+    assert capsys.readouterr().out.startswith(sentence)
+    assert sentence in (tmp_path / "run" / "report.html").read_text()
+
+
+def test_rows_that_an_earlier_run_may_have_seen_grade_nothing(tmp_path):
+    log, other = room_log(tmp_path / "log.csv"), tmp_path / "shorter.csv"
+    other.write_text("\n".join(log.read_text().splitlines()[:2001]))
+    first = anypref.learn(log, out=tmp_path / "first").path
+    assert anypref.learn(from_run=first, out=tmp_path / "same").front.label == "estimated"
+    assert anypref.learn(other, from_run=first, out=tmp_path / "other").front.label == "predicted"
+
+
+@pytest.mark.slow
+def test_a_format_1_run_that_resumes_is_not_called_estimated(tmp_path, monkeypatch):
+    with tarfile.open(Path(toys.__file__).with_name("formats") / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    assert anypref.resume("stopped-logged").front.label == "predicted"
+
+
+@pytest.mark.parametrize("algorithm", ["table", pytest.param("anchored", marks=pytest.mark.slow)])
+def test_a_simulator_goes_on_from_what_a_log_taught(algorithm, tmp_path):
+    anypref.collect(WORKSHOP, steps=2000, out=(collected := tmp_path / "collected.csv"))
+    # Without the ranges that `collect` declares, the columns are encoded in another way.
+    plain = tmp_path / "plain.csv"
+    plain.write_text(re.sub(r"\{[^}]*\}", "", collected.read_text()))
+    settings = {"steps": 1200, "set": SMALL} if algorithm == "anchored" else {}
+    best = all_returns(Workshop(), 4).max(axis=0)
+    for log in (collected, plain)[algorithm == "anchored" :]:
+        first = anypref.learn(log, algorithm=algorithm, out=tmp_path / log.stem, **settings)
+        out = tmp_path / f"{log.stem}-further"
+        agent = anypref.learn(WORKSHOP, from_run=first.path, steps=8, out=out)
+        assert agent.front.label == "measured"
+        np.testing.assert_allclose(agent.front.returns.max(axis=0), best, atol=1e-6)
+
+
+def test_a_simulator_with_actions_that_the_log_lacks_is_refused(tmp_path):
+    log = narrow_log(tmp_path / "log.csv")
+    log.write_text(re.sub(r"(?m)^(\d+,\d+),2,", r"\1,1,", log.read_text()))
+    first = anypref.learn(log, algorithm="table", out=tmp_path / "first")
+    with pytest.raises(AnyprefError, match="shows 2 actions"):
+        anypref.learn(WORKSHOP, from_run=first.path, out=tmp_path / "further")
+
+
+@pytest.mark.slow
+def test_continuous_actions_follow_the_weights_and_stay_near_the_log(tmp_path):
+    rng, log = np.random.default_rng(0), tmp_path / "log.csv"
+    need = rng.uniform(-1, 1, 4000)
+    dose = need + 0.2 * rng.normal(size=4000)
+    table = np.column_stack([need, dose, dose - need, need - dose, 1 + 0 * need])
+    header = "obs_need,action,reward_effect,reward_saving,terminated"
+    np.savetxt(log, table, "%.5g", ",", header=header, comments="")
+    agent = anypref.learn(log, steps=1000, out=tmp_path / "run", set={"network.hidden": [32, 32]})
+    assert agent.front.label == "estimated" and agent.front.totals[:, 0].max() > 0.1
+    needs = np.linspace(-0.8, 0.8, 9)
+    for weights, sign in (([1, 0], 1), ([0, 1], -1)):
+        departure = sign * (np.ravel(agent.act(needs, weights)) - needs)
+        assert 0.1 < departure.mean() < 0.5

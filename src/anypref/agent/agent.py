@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
@@ -13,10 +13,11 @@ from anypref.agent.choice import Choice
 from anypref.agent.choosing import UNPLAYED, choose_from_table, make_choice
 from anypref.agent.model import Model, Policy
 from anypref.agent.questions import Ask, interview
-from anypref.agent.selection import Rule, Selection
+from anypref.agent.selection import Policies, Rule, Selection
 from anypref.errors import AnyprefError, unknown
 from anypref.front.goal import Bounds, Goal
 from anypref.front.inference import fit_weights, read_returns
+from anypref.front.intervals import Estimate
 from anypref.front.metrics import ranges
 from anypref.front.table import Front
 from anypref.front.weights import Weights, read_weights, rescale, unscale
@@ -62,21 +63,33 @@ class Agent:
     @property
     def front(self) -> Front:
         """The non-dominated policies' discounted returns and totals, a column per objective."""
-        table, label = self.measured.front.at_gamma(self.gamma), self.measured.label
+        table = self.measured.front.at_gamma(self.gamma)
         weights = unscale(self.model.weights_of(table.condition), self.model.scales)
+        front = self._front(table, weights, table.estimate)
+        if self.measured.behaviour is None:
+            return front
+        logged = self.measured.behaviour.at_gamma(self.gamma)
+        return replace(
+            front,
+            behaviour=self._front(logged, np.nan * weights[:1], logged.estimate),
+            gains=self._front(table, weights, partial(table.gains, logged)),
+        )
 
-        def intervals(discounted: bool) -> np.ndarray:
-            return np.stack(table.estimate(discounted).interval(), axis=-1)
-
-        returns, stderr = table.returns.copy(), table.stderr.copy()
-        front = Front(self.objectives, label, self.gamma, returns, stderr, weights)
+    def _front(
+        self, table: Policies, weights: np.ndarray, estimate: Callable[[bool], Estimate]
+    ) -> Front:
+        """`estimate` gives the table's discounted returns, or else its totals."""
+        label, returns = self.measured.label, estimate(True)
+        means, stderr = returns.mean.copy(), returns.stderr.copy()
+        front = Front(self.objectives, label, self.gamma, means, stderr, weights)
         if label != "predicted":
-            front = replace(front, intervals=intervals(True))
+            front = replace(front, intervals=np.stack(returns.interval(), axis=-1))
         if table.totals is None or not table.played_out.any():
             return front
-        known = np.where(table.played_out, 1, np.nan)[:, None]
-        spans = None if label == "predicted" else intervals(False) * known[..., None]
-        return replace(front, totals=table.totals * known, totals_intervals=spans)
+        known, totals = np.where(table.played_out, 1, np.nan)[:, None], estimate(False)
+        spans = np.stack(totals.interval(), axis=-1) * known[..., None]
+        front = replace(front, totals=totals.mean * known)
+        return front if label == "predicted" else replace(front, totals_intervals=spans)
 
     def act(self, obs: Any, weights: Wish, mask: Any = None) -> Any:
         """The action for `obs`, never one that `mask` forbids."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from anypref.agent.choice import Choice
 from anypref.agent.model import Policy
-from anypref.agent.selection import Policies
+from anypref.agent.selection import CAUTION, Policies
 from anypref.errors import AnyprefError
 from anypref.front.dominance import widest_lead
 from anypref.front.goal import Goal
@@ -30,8 +30,12 @@ def choose_from_table(agent: "Agent", goal: Goal, note: str) -> Choice:
         if not table.played_out.any():
             raise _no_totals(agent, "" if note == UNPLAYED else note)
         table = table[table.played_out]
+    if agent.measured.label == "estimated":
+        table = table.simultaneous()
     estimate = table.estimate(goal.discounted)
-    shares = goal.solve(estimate.mean, doubt := estimate.margins())
+    # An estimate that the log can't vouch for would win by its error.
+    merit = None if table.bias is None else estimate.interval(CAUTION)[0]
+    shares = goal.solve(estimate.mean, doubt := estimate.margins(), merit)
     if shares is None:
         raise goal.refusal(estimate.mean, doubt, agent.measured.label, TAIL)
     return make_choice(agent, table, shares, goal.to_dict(), goal.discounted, note)
@@ -40,6 +44,8 @@ def choose_from_table(agent: "Agent", goal: Goal, note: str) -> Choice:
 def _no_totals(agent: "Agent", note: str) -> AnyprefError:
     if agent.measured.label == "predicted":
         cause = "it is predicted from a log, and the network predicts discounted returns alone"
+    elif agent.measured.label == "estimated":
+        cause = "the log's episodes neither end nor have one length"
     elif agent.measured.policies.totals is None:
         cause = "it was measured before runs stored totals"
     else:
@@ -86,8 +92,8 @@ def _weights_for(
     if agent.selection == "direct" or not len(rows) or len(table) == 1:
         guess = unscale(agent.model.weights_of(policy.condition), agent.model.scales)
     elif guess is None:
-        spread = ranges(table.returns)
-        leads = (table.returns[rows[0]] - np.delete(table.returns, rows[0], axis=0)) / spread
+        spread = ranges(table.merits)
+        leads = (table.merits[rows[0]] - np.delete(table.merits, rows[0], axis=0)) / spread
         guess = unscale(widest_lead(leads), spread)
     for digits in range(3, 13):
         short = [float(f"{weight:.{digits}g}") for weight in guess]

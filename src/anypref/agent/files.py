@@ -28,6 +28,7 @@ class _Saved(Record):
     direct_rule: int
     label: Label
     policies: tuple[PolicyRow, ...]
+    behaviour: PolicyRow | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -52,6 +53,7 @@ def save_agent(agent: Agent, folder: Path) -> None:
         direct_rule=measured.direct_rule,
         label=measured.label,
         policies=tuple(PolicyRow(**row) for row in measured.policies.rows()),
+        behaviour=PolicyRow(**measured.behaviour.rows()[0]) if measured.behaviour else None,
     )
     write_tensors(folder / TENSORS, agent.model.tensors)
     write_json(folder / RECORD, saved.model_dump())
@@ -71,7 +73,10 @@ def load_agent(path: str | Path, selection: Rule | None = None) -> Agent:
     for name, shape in policy_type.shapes().items():
         if name not in tensors or tensors[name].shape != shape:
             raise unreadable(folder / TENSORS, f"it lacks a tensor {name} of shape {shape}")
-    measured = Selection(policies, saved.label, saved.selection, saved.direct_rule)
+    behaviour = None
+    if saved.behaviour:
+        behaviour = Policies.read([saved.behaviour], len(saved.spec.objectives), folder / RECORD)
+    measured = Selection(policies, saved.label, saved.selection, saved.direct_rule, behaviour)
     run = folder.parent if RunFolder(folder.parent).settings.exists() else None
     return Agent(Model(policy_type, tensors), measured, saved.gamma, selection, run)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,16 +10,18 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from anypref.agent.model import Policy
-from anypref.front.intervals import Estimate
+from anypref.front.intervals import TAIL, Estimate, student
 from anypref.front.table import Label
 from anypref.spaces import Record
 from anypref.store.files import unreadable
 
 Rule = Literal["direct", "measured"]
 
+CAUTION = 0.16  # weights pick among estimates by a lower bound that misses this often
+
 _VECTORS, _TAILS = (
-    {"returns", "stderr", "totals", "totals_stderr"},
-    {"tails", "totals_tails", "departures"},
+    {"returns", "stderr", "totals", "totals_stderr", "gain_stderr", "totals_gain_stderr"},
+    {"tails", "totals_tails", "departures", "bias", "totals_bias"},
 )
 
 
@@ -39,6 +42,10 @@ class PolicyRow(Record):
     ) = None
     capped: float | None = None
     on_front: bool | None = None
+    bias: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    totals_bias: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    gain_stderr: tuple[float, ...] | None = None
+    totals_gain_stderr: tuple[float, ...] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -66,6 +73,11 @@ class Policies:
     capped: np.ndarray | None = None  # [N]: the share of episodes that evaluation cut short
     departures: np.ndarray | None = None  # [N, 8, M]: the rare ones that the run had seen
     on_front: np.ndarray | None = None  # bool [N]: False for one that is kept for its totals
+    # Estimates from a log alone have these.
+    bias: np.ndarray | None = None  # [N, 2, M]: what the model's error may add below and above
+    totals_bias: np.ndarray | None = None  # [N, 2, M]
+    gain_stderr: np.ndarray | None = None  # [N, M]: of the gain over the logged behaviour
+    totals_gain_stderr: np.ndarray | None = None  # [N, M]
 
     @classmethod
     def of(
@@ -87,7 +99,8 @@ class Policies:
         return type(self)(**{name: column[rows] for name, column in self._columns().items()})
 
     def _columns(self) -> dict[str, np.ndarray]:
-        return {name: column for name, column in vars(self).items() if column is not None}
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: column for name, column in columns.items() if column is not None}
 
     @classmethod
     def join(cls, *tables: Self) -> Self:
@@ -142,23 +155,57 @@ class Policies:
         if self.totals is not None or gamma < 1:
             return self
         return replace(
-            self, totals=self.returns, totals_stderr=self.stderr, totals_tails=self.tails
+            self,
+            totals=self.returns,
+            totals_stderr=self.stderr,
+            totals_tails=self.tails,
+            totals_bias=self.bias,
+            totals_gain_stderr=self.gain_stderr,
         )
 
     def estimate(self, discounted: bool) -> Estimate:
         """Of the returns, or else of the totals."""
-        mean, stderr, tails = (
-            (self.returns, self.stderr, self.tails)
+        mean, stderr, tails, bias = (
+            (self.returns, self.stderr, self.tails, self.bias)
             if discounted
-            else (self.totals, self.totals_stderr, self.totals_tails)
+            else (self.totals, self.totals_stderr, self.totals_tails, self.totals_bias)
         )
         assert mean is not None and stderr is not None
         skew, floor, ceiling = (0 * mean, mean, mean) if tails is None else tails.swapaxes(0, 1)
-        return Estimate(mean, stderr, self.episodes[:, None], skew, floor, ceiling)
+        estimate = Estimate(mean, stderr, self.episodes[:, None], skew, floor, ceiling)
+        return estimate if bias is None else estimate._replace(bias=bias.swapaxes(0, 1))
+
+    def gains(self, behaviour: Self, discounted: bool) -> Estimate:
+        """Of what estimated policies earn beyond the logged `behaviour`, on the same episodes."""
+        own, logged = self.estimate(discounted), behaviour.estimate(discounted)
+        stderr = self.gain_stderr if discounted else self.totals_gain_stderr
+        assert stderr is not None
+        low, high = logged.interval()
+        return own._replace(
+            mean=own.mean - logged.mean,
+            stderr=stderr,
+            floor=own.floor - high,
+            ceiling=own.ceiling - low,
+            bias=own.bias + logged.bias[::-1],
+        )
+
+    def simultaneous(self) -> Self:
+        """With wider errors, so that the intervals hold for whichever row they help to pick."""
+        episodes = self.episodes[:, None]
+        factor = student(episodes, TAIL / len(self)) / student(episodes, TAIL)
+        wider = {name: x * factor for name, x in self._columns().items() if "stderr" in name}
+        return replace(self, **wider)
+
+    @cached_property
+    def merits(self) -> np.ndarray:
+        """What weights pick by [N, M]: the returns, less their doubt if they are estimates."""
+        if self.bias is None:
+            return self.returns
+        return self.estimate(discounted=True).interval(CAUTION)[0]
 
     def best(self, weights: np.ndarray) -> np.ndarray:
         """The row with the highest utility for each of the user's weights [..., M]."""
-        return (weights @ self.returns.T).argmax(axis=-1)
+        return (weights @ self.merits.T).argmax(axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +214,7 @@ class Selection:
     label: Label  # where their returns come from
     default: Rule  # the one that validated better
     direct_rule: int  # of the policy type's rules, the one that validated better
+    behaviour: Policies | None = None  # of the log that estimated them: one row, with no condition
 
     @property
     def front(self) -> Policies:

@@ -19,6 +19,7 @@ from anypref.spec import Spec
 if TYPE_CHECKING:
     from anypref.algorithms.dataset import Dataset
     from anypref.envs.pilot import Pilot
+    from anypref.logs.logged import Logged
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Facts:
     episodes: int | None = None
     minutes: float | None = None
     pilot: "Callable[[], Pilot] | None" = None  # plays a few random episodes when first called
+    log: "Logged | None" = None  # the rows that training may see
 
 
 @dataclass(frozen=True)

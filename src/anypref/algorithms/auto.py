@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from anypref.algorithms.algorithm import Facts
+from anypref.algorithms.auto_logs import pick_for_log
 from anypref.algorithms.registry import built_in
 from anypref.algorithms.resolve import accepts, fits
 from anypref.config.resolve import Layer
@@ -58,7 +59,7 @@ def _suitable(facts: Facts, off_policy: str) -> Iterator[Pick]:
     """In order of preference. The pilot is played only if the spaces leave the choice open."""
     assert facts.spec is not None or facts.logged
     if facts.logged or facts.spec is None or facts.pilot is None:
-        yield Pick(off_policy, "the source is a log", {})
+        yield from (Pick(*each, {}) for each in pick_for_log(facts.log, off_policy))
         return
     if facts.shaped or facts.spec.observations.image_fields:
         reason = "the task offers a potential" if facts.shaped else "the observations hold images"

@@ -1,10 +1,11 @@
-"""A log prepared for learning: its scales, its first observations, and how to sample it."""
+"""A log prepared for learning: its scales, and how to sample it."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from anypref.algorithms.neighbourhoods import ActionBasis, coordinates, neighbourhoods
 from anypref.components.evidence import judge, row_hashes
 from anypref.components.scales import return_scales, thin_front, with_runners_up
 from anypref.components.trees import take
@@ -26,7 +27,8 @@ class Dataset:
     """It draws from fixed seeds alone, so every seed and every resume sees the same one."""
 
     def __init__(self, logged: Logged, gamma: float) -> None:
-        self.logged, self.supported_share = logged, 1.0
+        self.logged = logged
+        self.supported_share: float | None = None  # of the legal actions, once it is restricted
         self.transitions = rows = logged.transitions
         self.size = len(rows.action)
         self.block = max(
@@ -42,12 +44,10 @@ class Dataset:
         rng = np.random.default_rng(0)
         self.some = take(rows, rng.choice(self.size, min(self.size, self.block), replace=False))
         self.verdict = judge(rows)
-        starts = rng.choice(logged.starts, min(64, len(logged.starts)), replace=False)
-        self.starts: Observation = take(rows.observation, starts)
 
         reward = rows.outcome.reward
-        ages = np.arange(self.size) - np.repeat(logged.starts, np.diff([*logged.starts, self.size]))
-        self.returns = np.add.reduceat(gamma ** ages[:, None] * reward, logged.starts)
+        returns, whole = piece_returns(logged, gamma), logged.pieces.whole
+        self.returns = returns[whole] if whole.mean() > 0.5 else returns
         self.largest = np.abs(reward).max(axis=0).astype(float)
         good = thin_front(self.returns[-100_000:])
         if self.verdict != "deterministic":
@@ -71,13 +71,18 @@ class Dataset:
         seen = self.some.observation
         self.supported_share = float((allowed(seen).sum(axis=1) / seen.mask.sum(axis=1)).mean())
 
-    def coverage(self) -> dict[str, Any]:
-        return {
-            "transitions": self.size,
-            "episodes": len(self.logged.starts),
-            "dropped": int(self.logged.dropped),
-            "actions": self.logged.spec.actions.size,
-            "actions_logged": len(np.unique(self.logged.transitions.action)),
-            "supported_share": self.supported_share,
-            "behaviour_returns": self.returns.mean(axis=0).tolist(),
-        }
+    def nearby_tries(self) -> np.ndarray:
+        """How often each row's discrete action was logged in its observation's neighbourhood."""
+        spec, rows = self.logged.spec, self.transitions
+        taken = ActionBasis(spec.actions, rows.action)(rows.action)
+        leaf = neighbourhoods(coordinates(spec, rows.observation), taken, np.ones(self.size))
+        keys = leaf * spec.actions.size + rows.action
+        _, pair, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        return counts[pair]
+
+
+def piece_returns(logged: Logged, gamma: float) -> np.ndarray:
+    """The discounted returns [pieces, M], each from its own first row."""
+    reward = logged.transitions.outcome.reward
+    ages = np.arange(len(reward)) - np.repeat(logged.starts, np.diff([*logged.starts, len(reward)]))
+    return np.add.reduceat(gamma ** ages[:, None] * reward, logged.starts)

@@ -10,7 +10,7 @@ import numpy as np
 from anypref.api.report import page_of, read_run
 from anypref.api.runs import results
 from anypref.errors import AnyprefError, TooLargeError
-from anypref.front.metrics import best_utility, hypervolume
+from anypref.front.metrics import hypervolume
 from anypref.report import comparison
 from anypref.report.data import RunData
 from anypref.report.diagnosis import warnings
@@ -144,7 +144,8 @@ def _scores(
     if played:
         default = rules[run.metrics["selection"]]
     else:
-        default = {"expected_utility": float(best_utility(run.policies.returns, weights).mean())}
+        served = run.policies.returns[run.policies.best(weights)]
+        default = {"expected_utility": float((weights * served).sum(axis=1).mean())}
     return (
         {f"default.{key}": default.get(key) for key in ("expected_utility", "regret")}
         | {f"front.{key}": front.get(key) for key in FRONT_METRICS}

@@ -1,13 +1,17 @@
 """What training further takes from an earlier run: its task, its settings and its agents."""
 
+import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from anypref.algorithms.algorithm import Facts
 from anypref.algorithms.registry import AUTO, built_in, find_algorithm
 from anypref.algorithms.resolve import used_fields
 from anypref.api.fitting import fitted
+from anypref.api.from_log import learned_from_log
 from anypref.api.runs import load
 from anypref.api.tasks import permitted
 from anypref.components.episodes import Counts
@@ -17,6 +21,7 @@ from anypref.envs.source import Source
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
 from anypref.logs import is_log
+from anypref.spaces import ActionSpace, ObservationSpace
 from anypref.spec import Spec
 from anypref.store.files import read_json
 from anypref.store.folder import RunFolder, command
@@ -24,6 +29,7 @@ from anypref.store.named import require_named
 from anypref.store.origin import Origin
 from anypref.training.setup import Earlier
 
+RANGE_SLACK = 0.1  # the share of their range by which logged actions may fall short of each end
 # What belongs to one run alone. The preset's values are among the settings already.
 _NOT_KEPT = (*BUDGETS, "preset", "from_run", "teaching", "env_args", "device", "tensorboard")
 
@@ -76,6 +82,54 @@ def inherited(path: Path, source: Source | None, given: Layer) -> tuple[Source, 
     return source, kept, given | {"algorithm": found, "from_run": str(folder.path.resolve())}
 
 
+def as_learned(origin: Origin, task: Task) -> Task:
+    """`task`, with its observations encoded as a log's were if training goes on from one."""
+    if origin.settings.from_run is None or not Path(origin.settings.from_run).exists():
+        return task
+    folder = RunFolder(origin.settings.from_run)
+    agent = load(folder.runs()[0].path if folder.settings.exists() else folder.path)
+    if agent.spec == task.spec:
+        return task
+    logged = agent.measured.label in ("estimated", "predicted")
+    if not (logged or (folder.settings.exists() and learned_from_log(folder))):
+        return task
+    matched = fitted(agent, task)
+    _require_same_actions(agent.spec.actions, task)
+    ours = agent.spec.observations.vector_fields
+    elements = [(f.kind, *ends) for f in ours for ends in zip(f.low, f.high, strict=True)]
+    fields = []
+    for field in matched.spec.observations.fields:
+        if field.kind != "image":
+            kinds, low, high = zip(*elements[: field.size], strict=True)
+            del elements[: field.size]
+            # The simulator may show categories that the log never did.
+            strays = field.strays or (field.kind, field.low, field.high) != (kinds[0], low, high)
+            update = {"kind": kinds[0], "low": low, "high": high, "strays": strays}
+            field = field.model_copy(update=update)
+        fields.append(field)
+    observations = ObservationSpace(fields=tuple(fields))
+    spec = Spec(observations=observations, actions=task.spec.actions, objectives=agent.objectives)
+    return dataclasses.replace(matched, spec=spec)
+
+
+def _require_same_actions(logged: ActionSpace, task: Task) -> None:
+    """A network has an output for each action, or for their range, so it can't gain more."""
+    offered = task.spec.actions
+    if logged.continuous:
+        gaps = np.abs(np.subtract([logged.low, logged.high], [offered.low, offered.high]))
+        if (gaps > RANGE_SLACK * np.subtract(offered.high, offered.low)).any():
+            raise AnyprefError(
+                f"The log's actions run from {logged.low} to {logged.high}, and those of "
+                f"{task.maker.name} from {offered.low} to {offered.high}. Learn from the log again "
+                "with that range in log.action_low and log.action_high."
+            )
+    elif (logged.counts, logged.starts) != (offered.counts, offered.starts):
+        raise AnyprefError(
+            f"The log shows {logged.size:,} actions, and {task.maker.name} has {offered.size:,}. "
+            "Give the whole range in the log's header, as in action{0..8}, and learn from it again."
+        )
+
+
 def earlier_runs(origin: Origin, spec: Spec, task: Task | None, started: bool) -> list[Earlier]:
     """One for each seed. With as many seeds as the earlier run had, each goes on from its own."""
     settings = origin.settings
@@ -95,8 +149,11 @@ def _earlier(folder: RunFolder, origin: Origin, spec: Spec, task: Task | None) -
     agent = load(folder.path)
     if task is not None:
         fitted(agent, task)
-    kind = agent.model.policy_type
-    alike = spec.actions == agent.spec.actions and spec.objectives == agent.objectives
+    kind, ours, theirs = agent.model.policy_type, agent.spec.actions, spec.actions
+    alike = (ours.counts, ours.starts) == (theirs.counts, theirs.starts)
+    alike &= spec.objectives == agent.objectives
+    if task is None or not folder.settings.exists() or not learned_from_log(folder):
+        alike &= (ours.low, ours.high) == (theirs.low, theirs.high)
     if not alike or type(kind)(spec, kind.architecture).shapes() != kind.shapes():
         raise AnyprefError(
             f"The agent in {folder.path} has other observations, actions or objectives than "

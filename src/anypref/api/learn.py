@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from anypref.algorithms.algorithm import Facts
 from anypref.algorithms.registry import AlgorithmSource
+from anypref.api.from_log import open_log, unseen_by
 from anypref.api.further import inherited
 from anypref.api.handover import with_pick
 from anypref.api.prepare import prepare_run, settle
@@ -66,10 +66,13 @@ def learn(
         if source is None:
             raise AnyprefError("Give a source to learn on, or a run to train further with --from.")
         address: str | None
+        split = None
         if is_log(source):
             path = Path(str(source)).expanduser()
             name, address = path.name, str(path.resolve()) if path.exists() else str(source)
-            prepared = settle([given], file, Facts(logged=True, continuous=False))
+            layer = merge(file, given)
+            split, facts = open_log(source, layer, unseen_by(layer.get("from_run"), address, layer))
+            prepared = settle([given], file, facts)
         else:
             prepared = prepare_run(source, [given], file)
             assert prepared.task is not None
@@ -77,7 +80,7 @@ def learn(
         origin = with_pick(Origin.new(name, address, prepared.settings), prepared)
         _require_apart(out, prepared.settings.from_run)
         with contextlib.closing(
-            Session(source, prepared, origin, teacher, callback, progress)
+            Session(source, prepared, origin, teacher, callback, progress, split=split)
         ) as session:
             stem = f"{name}-{prepared.algorithm.name}"
             folder = RunFolder(out) if out else RunFolder.unused(stem)

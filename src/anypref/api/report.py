@@ -54,6 +54,7 @@ def read_run(folder: RunFolder) -> RunData:
         episodes=_read_numbers(folder.episodes, 3 + len(agent.objectives), stride)[:, 1:],
         progress=progress,
         progress_name=progress_name,
+        behaviour=agent.measured.behaviour,
     )
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from anypref.algorithms.algorithm import Facts
 from anypref.algorithms.registry import AlgorithmSource, find_algorithm
 from anypref.algorithms.resolve import restore
+from anypref.api.from_log import holds_out, open_log
 from anypref.api.prepare import Prepared, facts_of
 from anypref.api.session import Callback, Session, agents_of
 from anypref.api.tasks import hiding_secrets, permitted, reopen
@@ -56,7 +56,7 @@ def resume(
         address = origin.settings.algorithm
         if algorithm is None:
             require_named(address, folder.command("resume", "--algorithm", address))
-        found, task = find_algorithm(algorithm or address), None
+        found, task, split = find_algorithm(algorithm or address), None, None
         if found.address != address and not (is_code(address) or address.startswith("<")):
             raise AnyprefError(f"The run in {folder.path} uses {address}, and resuming keeps it.")
         if is_code(found.address):
@@ -65,7 +65,7 @@ def resume(
         if is_log(log := source or origin.source or ""):
             origin = _with_files_checked(folder, origin, source)
             stored |= flatten({"env_args": env_args or {}})
-            facts = Facts(logged=True, continuous=False)
+            split, facts = open_log(log, stored, holds_out(folder))
         else:
             permitted(folder, source, env_args)
             origin = _with_files_checked(folder, origin, source)
@@ -78,7 +78,7 @@ def resume(
         prepared = Prepared(task, found.algorithm, restore(found.algorithm, stored, facts))
         started = all(run.finished or run.checkpoint.exists() for run in folder.runs())
         with contextlib.closing(
-            Session(log, prepared, origin, teacher, callback, progress, started)
+            Session(log, prepared, origin, teacher, callback, progress, started, split)
         ) as session:
             if origin != folder.origin():
                 folder.start(origin)

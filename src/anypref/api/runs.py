@@ -9,6 +9,7 @@ from anypref.agent.agent import Agent
 from anypref.agent.choice import Choice
 from anypref.agent.files import load_agent
 from anypref.agent.selection import Rule
+from anypref.front.table import Front
 from anypref.store.files import read_json
 from anypref.store.folder import RunFolder
 
@@ -37,16 +38,24 @@ def results(folder: RunFolder) -> dict[str, Any]:
     metrics, front = read_json(folder.metrics), load_agent(folder.path).front
     return {
         "run": str(folder.path),
+        **_table(front),
+        "totals_differ": front.totals_differ,
+        "weights": front.weights.tolist(),
+        "label": front.label,
+        "objectives": list(front.objectives),
+        "behaviour": None if front.behaviour is None else _table(front.behaviour),
+        "gains": None if front.gains is None else _table(front.gains),
+        "metrics": metrics,
+    }
+
+
+def _table(front: Front) -> dict[str, Any]:
+    return {
         "front": front.returns.tolist(),
         "stderr": front.stderr.tolist(),
         "intervals": _listed(front.intervals),
         "totals": _listed(front.totals),
         "totals_intervals": _listed(front.totals_intervals),
-        "totals_differ": front.totals_differ,
-        "weights": front.weights.tolist(),
-        "label": front.label,
-        "objectives": list(front.objectives),
-        "metrics": metrics,
     }
 
 

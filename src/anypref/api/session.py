@@ -5,18 +5,19 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from anypref.agent.agent import Agent
-from anypref.api.further import earlier_runs
+from anypref.api.from_log import mark
+from anypref.api.further import as_learned, earlier_runs
 from anypref.api.handover import hand_over
 from anypref.api.prepare import Prepared
 from anypref.api.report import write_report
 from anypref.api.runs import load
 from anypref.api.teachers import PERSON, TeacherSource, find_teacher
-from anypref.envs.describe import describe_actions, describe_observations
 from anypref.envs.source import Source
-from anypref.errors import AnyprefError, Interrupted, require
+from anypref.errors import Interrupted, require
+from anypref.logs.reading import reading_lines
 from anypref.report.wording import announcement
 from anypref.store.folder import RunFolder
 from anypref.store.origin import Origin
@@ -29,6 +30,9 @@ from anypref.training.setup import Setup
 from anypref.training.signals import Signals
 from anypref.training.tensorboard import tensorboard_logs
 
+if TYPE_CHECKING:
+    from anypref.training.offline import Split
+
 Callback = Callable[[Event], Any]
 
 
@@ -39,23 +43,21 @@ def new_setup(
     signals: Signals,
     teacher: TeacherSource | None,
     started: bool,
+    split: "Split | None" = None,
 ) -> Setup:
     task, algorithm, settings = prepared[:3]
     if task is not None:
+        task = as_learned(origin, task)
         earlier = earlier_runs(origin, task.spec, task, started)
         policy = find_teacher(teacher, task, settings)
         setup = OnlineSetup(task, algorithm, settings, signals, policy, earlier)
         setup.may_hand_over = origin.spare is not None
         return setup
-    from anypref.logs.read import read_log
     from anypref.training.offline import OfflineSetup
 
-    if settings.env_args:
-        raise AnyprefError("A log takes no environment arguments. Give them to `analyse --env`.")
-    describers = (describe_observations, describe_actions)
-    logged = read_log(str(source), settings.log, settings.objectives, describers)
-    earlier = earlier_runs(origin, logged.spec, None, started)
-    return OfflineSetup(logged, Path(str(source)).name, algorithm, settings, earlier)
+    assert split is not None
+    earlier = earlier_runs(origin, split.whole.spec, None, started)
+    return OfflineSetup(split, Path(str(source)).name, algorithm, settings, earlier)
 
 
 @dataclass
@@ -69,6 +71,7 @@ class Session:
     callback: Callback | None
     progress: bool
     started: bool = False  # whether every seed has a checkpoint or is finished
+    split: "Split | None" = None  # of a log
 
     def __post_init__(self) -> None:
         self.signals = Signals()
@@ -93,7 +96,7 @@ class Session:
     def _set_up(self) -> None:
         origin = self.origin
         self.setup = new_setup(
-            self.source, self.prepared, origin, self.signals, self.teacher, self.started
+            self.source, self.prepared, origin, self.signals, self.teacher, self.started, self.split
         )
         about = {"auto": origin.auto, "pilot_steps": origin.pilot_steps}
         self.setup.about = {key: value for key, value in about.items() if value}
@@ -107,6 +110,8 @@ class Session:
         checkpoints = [run.checkpoint for _, run in waiting]
         saved = f"Continue from the last checkpoint with `{folder.command('resume')}`."
         unsaved = f"There is no checkpoint yet, so `{folder.command('resume')}` starts afresh."
+        if self.progress and self.split:
+            print(*reading_lines(self.split.whole.reading), sep="\n", file=sys.stderr)
         if self.progress and self.origin.auto:
             print(announcement(self.origin.auto), file=sys.stderr)
         try:
@@ -115,6 +120,9 @@ class Session:
                     stack.enter_context(run.locked())
                     alone = settings.model_copy(update={"seed": seed, "seeds": 1})
                     run.start(self.origin.model_copy(update={"settings": alone}))
+                if self.split:
+                    for _, run in waiting:
+                        mark(run, self.split)
                 listeners = [self.callback] if self.callback else []
                 if settings.tensorboard:
                     listeners.append(stack.enter_context(tensorboard_logs()))

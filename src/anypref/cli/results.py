@@ -36,6 +36,8 @@ def print_run(run: dict[str, Any]) -> None:
     metrics = run["metrics"]
     evaluation, front = metrics.get("evaluation", {}), metrics["front"]
     heading = f"{metrics['source']}, {metrics['algorithm']}, seed {metrics['seed']}: {run['run']}"
+    if verdict := wording.verdict(metrics):
+        print(verdict, end="\n\n")
     print(printable(heading))
     print(wording.effort(metrics))
     if "log" in metrics:
@@ -61,7 +63,7 @@ def print_run(run: dict[str, Any]) -> None:
     if rows:
         print()
         print_table(header, rows, left=1)
-    elif run["label"] != "predicted":
+    elif run["label"] not in ("estimated", "predicted"):
         print("No steps were left to score the selection rules. Raise evaluation.steps.")
     if metrics.get("direct", {}).get("adaptation_quality", 0) is None:
         print("Adaptation quality is undefined, because optimal utility crosses zero: use regret.")
@@ -77,17 +79,27 @@ def print_run(run: dict[str, Any]) -> None:
 def _print_front(run: dict[str, Any]) -> None:
     """The discounted returns and, where they differ, the totals."""
     names, gamma = run["objectives"], run["metrics"]["gamma"]
-    header, rows = list(names), _cells(run["front"], run["intervals"], len(names))
-    meaning = f"returns discounted by γ {gamma:g}"
+    header, meaning = list(names), f"returns discounted by γ {gamma:g}"
     if run["totals_differ"]:
-        totals = _cells(run["totals"], run["totals_intervals"], len(names))
-        rows = [returns + total for returns, total in zip(rows, totals, strict=True)]
         header += [f"total {name}" for name in names]
         meaning += ", and an episode's totals"
+
+    def cells(table: dict[str, Any]) -> list[list[str]]:
+        rows = _cells(table["front"], table["intervals"], len(names))
+        if not run["totals_differ"]:
+            return rows
+        totals = _cells(table["totals"], table["totals_intervals"], len(names))
+        return [returns + total for returns, total in zip(rows, totals, strict=True)]
+
     print(f"\nFront ({run['label']}; {meaning})")
-    print_front(header, rows, "All are in front.csv.")
+    print_front(header, rows := cells(run), "All are in front.csv.")
     if any("±" in cell for row in rows for cell in row):
         print("  ± is the wider side of the mean's 95% interval. front.csv has both ends.")
+    if run.get("behaviour"):
+        print("\nThe logged behaviour")
+        print_table(header, cells(run["behaviour"]))
+        print("\nEach policy's gain over it")
+        print_front(header, cells(run["gains"]), "All are in front.csv.")
 
 
 def _cells(means: list[Any], intervals: list[Any] | None, objectives: int) -> list[list[str]]:

@@ -1,5 +1,7 @@
 """Thin many noisy policies to a few that differ by more than chance."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from anypref.agent.selection import Policies
@@ -8,6 +10,7 @@ from anypref.front.scaling import FLOAT32_ROUNDING, ranges
 from anypref.front.weights import spread_weights
 
 WEIGHTS = 64
+RESOLUTION = 0.002  # predictions nearer than this share of each range count as one policy
 DENTS = 0.25  # how much a gap in the front counts beside a loss of utility
 
 
@@ -64,3 +67,14 @@ def _points(policies: Policies) -> tuple[np.ndarray, np.ndarray]:
     errors = np.concatenate([each.stderr for each in both], axis=1)
     spread = ranges(means)
     return (means - means.min(axis=0)) / spread, errors * np.sqrt(both[0].episodes) / spread
+
+
+def thinned_predictions(policies: Policies, count: int) -> Policies:
+    """At most `count` of the policies that a model predicts to differ, in order."""
+    cells = np.round(policies.returns / ranges(policies.returns) / RESOLUTION)
+    policies = undominated(policies[np.unique(cells, axis=0, return_index=True)[1]])
+    if len(policies) <= count:
+        return policies
+    single = replace(policies.at_gamma(1), episodes=policies.episodes + 1)
+    kept = shortlist(single, count, 1).condition
+    return policies[(policies.condition[:, None] == kept).all(axis=2).any(axis=1)]

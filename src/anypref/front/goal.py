@@ -88,10 +88,15 @@ class Goal:
         sides = np.broadcast_to(doubt, (2, *doubt.shape[-2:]))[:, :, self.columns]
         return np.where(self.signs > 0, sides[0], sides[1])
 
-    def solve(self, returns: np.ndarray, doubt: np.ndarray) -> np.ndarray | None:
-        """Each row's share of the episodes [N] in the best answer, or None if there is none."""
-        room = self.room(returns, doubt)
-        points = (returns - returns.min(axis=0)) / ranges(returns)
+    def solve(
+        self, returns: np.ndarray, doubt: np.ndarray, merit: np.ndarray | None = None
+    ) -> np.ndarray | None:
+        """Each row's share of the episodes [N] in the best answer, or None if there is none.
+
+        `merit` [N, M] is what to maximise, if not the returns themselves.
+        """
+        room, merit = self.room(returns, doubt), returns if merit is None else merit
+        points = (merit - merit.min(axis=0)) / ranges(merit)
         # The other objectives break ties, so that the answer is never dominated.
         value = points[:, self.target] + FLOAT32_ROUNDING * points.mean(axis=1)
         meets = (room >= 0).all(axis=1)
@@ -126,8 +131,8 @@ class Goal:
         if margin := self._facing(doubt)[row, bound]:
             value += f" ± {margin:.2g} (a {100 * (1 - 2 * tail):g}% interval)"
         if plain[row, bound] >= 0:
-            value += ", which is too close to the bound to be sure of. Loosen it, or confirm on "
-            value += "more episodes"
+            more = "learn from a longer log" if label == "estimated" else "confirm on more episodes"
+            value += f", which is too close to the bound to be sure of. Loosen it, or {more}"
         where = "within the other bounds " if together else ""
         if not (hopeless.any() or together):
             where = "near all the bounds "

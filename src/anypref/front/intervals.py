@@ -20,6 +20,9 @@ class Estimate(NamedTuple):
     skew: np.ndarray
     floor: np.ndarray  # the lowest episode to allow for, whether or not the sample holds it
     ceiling: np.ndarray
+    # Of an estimate from a log [2, ..., M]: what its model's error may add below and above. The
+    # floor and the ceiling are then the least and the most that an episode can earn.
+    bias: np.ndarray = np.zeros(0)
 
     @classmethod
     def of(cls, samples: np.ndarray, played: np.ndarray | None = None) -> "Estimate":
@@ -57,6 +60,9 @@ class Estimate(NamedTuple):
 
     def margins(self, tail: float = TAIL) -> np.ndarray:
         """How far the true mean may lie below and above: [2, ..., M], missing by `tail` on each."""
+        if self.bias.size:
+            room = np.stack([self.mean - self.floor, self.ceiling - self.mean])
+            return np.minimum(self.stderr * student(self.episodes, tail) + self.bias, room)
         if not (self.stderr.any() or (self.ceiling > self.floor).any()):
             return np.zeros((2, *self.mean.shape))  # spares a deterministic run the import
         mirror = Estimate(
@@ -75,10 +81,10 @@ class Estimate(NamedTuple):
         and one more at the floor. For two outcomes that is Clopper and Pearson's exact bound.
         Otherwise the quantile is taken from the gamma distribution with the same three moments.
         """
-        from scipy.special import betaincinv, gammaincinv, stdtrit
+        from scipy.special import betaincinv, gammaincinv
 
         count, drop, width = self.episodes, self.mean - self.floor, self.ceiling - self.floor
-        student = self.stderr * stdtrit(np.maximum(count - 1, 1), 1 - tail)
+        plain = self.stderr * student(count, tail)
 
         nothing = 0 * self.mean
         worst = Estimate(self.floor, nothing, 0 * count + 1, nothing, self.floor, self.floor)
@@ -96,8 +102,8 @@ class Estimate(NamedTuple):
         most = share * (1 - share) * width**2
         two_outcomes = (width > 0) & (self.stderr**2 * (count - 1) >= (1 - 1e-6) * most)
         # Any two episodes are two outcomes, so a few prove nothing.
-        exact = np.where(count < 8, np.maximum(exact, student), exact)
-        return np.where(two_outcomes, exact, np.maximum(student, np.where(width > 0, gaffke, 0)))
+        exact = np.where(count < 8, np.maximum(exact, plain), exact)
+        return np.where(two_outcomes, exact, np.maximum(plain, np.where(width > 0, gaffke, 0)))
 
     def _sums(self, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sums of the episodes' squared and cubed deviations from `centre`."""
@@ -120,6 +126,13 @@ class Estimate(NamedTuple):
         scale = variance**1.5
         skew = cubes / np.maximum(count, 1) / np.where(scale > 0, scale, 1)
         return cls(mean, np.sqrt(variance / np.maximum(count - 1, 1)), count, skew, floor, ceiling)
+
+
+def student(episodes: np.ndarray, tail: float) -> np.ndarray:
+    """The standard errors by which a mean of that many episodes errs one way with chance `tail`."""
+    from scipy.special import stdtrit
+
+    return stdtrit(np.maximum(episodes - 1, 1), 1 - tail)
 
 
 def mean_interval(

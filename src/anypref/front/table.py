@@ -8,7 +8,7 @@ import numpy as np
 
 from anypref.errors import unknown
 
-Label = Literal["exact", "measured", "predicted"]
+Label = Literal["exact", "measured", "estimated", "predicted"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,6 +25,10 @@ class Front:
     totals: np.ndarray | None = None
     intervals: np.ndarray | None = None  # [N, M, 2]: the 95% interval of each mean return
     totals_intervals: np.ndarray | None = None  # [N, M, 2]
+    # Where the front is estimated from a log: the logged behaviour, as a front of one row, and
+    # what each policy gains over it, with 95% intervals.
+    behaviour: "Front | None" = None
+    gains: "Front | None" = None
 
     @property
     def totals_differ(self) -> bool:

@@ -27,6 +27,7 @@ class RunData:
     episodes: np.ndarray  # [n, 2 + M]: an even sample's steps, lengths and undiscounted returns
     progress: np.ndarray  # [n, 2]: steps, and the utility that `progress_name` names
     progress_name: str = "expected utility"
+    behaviour: Policies | None = None  # of the log, if the front is estimated from one
 
     @property
     def objectives(self) -> list[str]:
@@ -35,7 +36,7 @@ class RunData:
     @property
     def measured(self) -> bool:
         """False for a run learned from a log, until it is measured on an environment."""
-        return self.metrics["front"]["label"] != "predicted"
+        return self.metrics["front"]["label"] not in ("estimated", "predicted")
 
     @property
     def scored(self) -> bool:

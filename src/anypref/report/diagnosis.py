@@ -26,15 +26,22 @@ def warnings(run: RunData) -> list[dict[str, str]]:
 
 def _not_measured(run: RunData) -> Iterator[str]:
     if not run.measured:
+        basis = "It is what the network predicts from a log, and real returns can be worse."
+        if run.behaviour is not None:
+            basis = (
+                "It is estimated on logged rows that training never saw, and holds only if the "
+                "log shows all that the operator acted on."
+            )
         yield (
-            "This front is not measured. It is what the network predicts from a log, and real "
-            "returns can be worse. If you have the environment, measure it with "
+            f"This front is not measured. {basis} If you have the environment, measure it with "
             f"`anypref analyse {shlex.quote(run.path)} --env SOURCE`."
         )
 
 
 def _ignores_weights(run: RunData) -> Iterator[str]:
     if len(run.objectives) == 1 or run.metrics["algorithm"] == "fixed":
+        return
+    if run.behaviour is not None:  # a log may support one way to act, or be too noisy to tell
         return
     returns, exact = run.policies.returns, run.arrays.get("exact")
     noise = NOISE * run.policies.stderr.max(axis=0) + 1e-5 * magnitudes(returns)

@@ -25,6 +25,8 @@ def run_page(run: RunData, sea: Sea | None = None) -> str:
         "objectives": run.objectives,
         "label": metrics["front"]["label"],
         "returns": policies.returns,  # every digit, so that the page selects as the agent does
+        "merits": None if policies.bias is None else policies.merits,
+        "behaviour": _behaviour(run),
         "ranges": spread,
         "intervals": brief(policies.estimate(discounted=True).margins().transpose(1, 2, 0)),
         "totals": _totals(run),
@@ -50,6 +52,7 @@ def run_page(run: RunData, sea: Sea | None = None) -> str:
         data,
         metrics=metrics,
         measured=run.measured,
+        verdict=wording.verdict(metrics),
         noisy=policies.stderr.any(),
         needs_env=_needs_env(run),
         effort=" ".join(
@@ -68,6 +71,15 @@ def _totals(run: RunData) -> list[Any] | None:
     table = np.dstack([policies.totals, *policies.estimate(discounted=False).margins()])
     rows = zip(brief(table), policies.played_out, strict=True)
     return [row if whole else None for row, whole in rows]
+
+
+def _behaviour(run: RunData) -> dict[str, Any] | None:
+    """The logged behaviour's returns with their margins [M, 3], and each policy's gains."""
+    if run.behaviour is None:
+        return None
+    own, gains = run.behaviour.estimate(discounted=True), run.policies.gains(run.behaviour, True)
+    returns, gained = (brief(np.dstack([each.mean, *each.margins()])) for each in (own, gains))
+    return {"returns": returns[0], "gains": gained}
 
 
 def _needs_env(run: RunData) -> bool:
@@ -134,7 +146,7 @@ def _curves(episodes: np.ndarray) -> dict[str, Any]:
 def _tiles(run: RunData) -> list[tuple[str, Any, str]]:
     """The headline figures: a title, a value and a note for each."""
     metrics, front = run.metrics, run.metrics["front"]
-    rule = metrics["selection"] if run.measured else "predicted"
+    rule = metrics["selection"] if run.measured else front["label"]
     scores = metrics.get(rule, {})
     tiles = [("Trade-offs", front["policies"], f"{front['label']} policies")]
     if "exact_found" in front:
@@ -145,12 +157,12 @@ def _tiles(run: RunData) -> list[tuple[str, Any, str]]:
         note = "a reference, not exact: this agent beats it"
         tiles.append(("Published front", metrics["published"]["policies"], note))
     if "expected_utility" in scores:
-        note = f"over {scores['weights']:,} weightings" if run.measured else "predicted"
+        note = f"over {scores['weights']:,} weightings" if run.measured else rule
         tiles.append(("Expected utility", scores["expected_utility"], note))
     if "regret" in scores:
         tiles.append(("Mean regret", scores["regret"], "utility lost to the optimum"))
     if front.get("hypervolume") is not None:
         point = ", ".join(f"{value:.4g}" for value in metrics["reference"])
-        name = "Hypervolume" if run.measured else "Predicted hypervolume"
+        name = "Hypervolume" if run.measured else f"{rule.capitalize()} hypervolume"
         tiles.append((name, front["hypervolume"], f"from ({point})"))
     return tiles

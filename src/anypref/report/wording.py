@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-RULES = ("direct", "measured", "predicted")
+RULES = ("direct", "measured", "estimated", "predicted")
 METRICS = {
     "expected_utility": "Expected utility",
     "f1": "Coverage F1",
@@ -67,6 +67,25 @@ def advice(metrics: Mapping[str, Any], run: str) -> list[str]:
     return lines
 
 
+def verdict(metrics: Mapping[str, Any]) -> str | None:
+    """How a front that is estimated from a log compares with the logged behaviour."""
+    if (shares := metrics.get("improvement")) is None:
+        return None
+    worse = ""
+    if shares["worse"]:
+        worse = f" For {_share(shares['worse'])} of weightings, the logged behaviour is better."
+    if not shares["better"]:
+        return f"No policy is shown to beat the logged behaviour.{worse}"
+    return (
+        f"For {_share(shares['better'])} of weightings, the recommended policy is shown to beat "
+        f"the logged behaviour.{worse}"
+    )
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share == 1 or 0.01 <= share <= 0.99 else f"{share:.1%}"
+
+
 def announcement(auto: Mapping[str, Any]) -> str:
     return "auto picked {algorithm}: {reason}. To repeat this run, add: {options}".format(**auto)
 
@@ -83,14 +102,17 @@ def log_table(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]]:
     """A header and rows: how much of the task the log covers."""
     log = metrics["log"]
     behaviour = zip(metrics["objectives"], log.get("behaviour_returns") or (), strict=False)
-    return ["The log", ""], [
-        ["Transitions", log["transitions"]],
-        ["Episodes", log["episodes"]],
-        ["Dropped", log["dropped"]],
-        ["Actions logged", f"{log['actions_logged']:,} of {log['actions']:,}"],
-        ["Legal actions supported at an observation", f"{log['supported_share']:.0%}"],
-        *([f"Logged behaviour's return: {name}", value] for name, value in behaviour),
-    ]
+    rows = [["Transitions", log["transitions"]]]
+    if log.get("held_out"):
+        rows += [["Held out from training", log["held_out"]]]
+    rows += [["Episodes", log["episodes"]], ["Dropped", log["dropped"]]]
+    if "actions" in log:
+        rows += [["Actions logged", f"{log['actions_logged']:,} of {log['actions']:,}"]]
+    if "supported_share" in log:
+        rows += [["Legal actions supported at an observation", f"{log['supported_share']:.0%}"]]
+    if "improvement" not in metrics:  # or else it is shown beside the front
+        rows += [[f"Logged behaviour's return: {name}", value] for name, value in behaviour]
+    return ["The log", ""], rows
 
 
 def sweep_table(rows: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[str]]]:
@@ -109,7 +131,7 @@ def sweep_table(rows: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list
         counts = Counter(cell["status"] for cell in row["cells"])
         predicted = row["summary"] and "direct.expected_utility" not in row["summary"]
         words = [f"{count} {status}" for status, count in counts.items()]
-        return ", ".join(words) + " (predicted)" * bool(predicted)
+        return ", ".join(words) + " (not measured)" * bool(predicted)
 
     return ["Source", "Settings", "Seeds", *map(titles.__getitem__, shown)], [
         [row["source"], row["settings"], seeds(row), *(text(row["summary"].get(n)) for n in shown)]

@@ -1,7 +1,8 @@
-"""Learning from a log: the same update with no environment, and a predicted front."""
+"""Learning from a log: the same update with no environment, and a front estimated on other rows."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,14 +10,16 @@ from anypref.agent.agent import Agent
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies, Rule, Selection
 from anypref.algorithms.algorithm import Algorithm
-from anypref.algorithms.dataset import Dataset
+from anypref.algorithms.dataset import Dataset, piece_returns
+from anypref.algorithms.holdout import Holdout, hold_out, without
 from anypref.components.evidence import row_hashes
 from anypref.components.trees import take
 from anypref.config.schema import Settings
 from anypref.errors import AnyprefError
 from anypref.evaluation.assess import evaluation_weights, score_front
-from anypref.front.dominance import non_dominated
-from anypref.front.scaling import ranges
+from anypref.evaluation.logged.gains import improvement
+from anypref.evaluation.logged.grade import Grader
+from anypref.evaluation.shortlist import thinned_predictions
 from anypref.front.weights import rescale, spread_weights
 from anypref.logs.logged import Logged
 from anypref.store.folder import RunFolder
@@ -24,8 +27,20 @@ from anypref.training.replayed import LogDriver
 from anypref.training.results import Learned, publish
 from anypref.training.setup import Earlier, Setup
 
-PROBES = 128  # weights on the front of a network that has no anchors
-RESOLUTION = 0.005  # predictions nearer than this share of each range count as one policy
+PROBES = 128  # weights that are tried beside a model's anchors
+PREDICTIONS = 2**16  # values that a model weighs in one call
+MOST_STARTS = 4096  # that predictions are a mean over. Estimates use all
+
+
+class Split(NamedTuple):
+    whole: Logged
+    training: Logged
+    held: Holdout | None  # None if training sees every row
+
+    @classmethod
+    def of(cls, log: Logged, holding_out: bool) -> "Split":
+        held = hold_out(log) if holding_out else None
+        return cls(log, log if held is None else without(log, held.rows), held)
 
 
 class OfflineSetup(Setup):
@@ -33,7 +48,7 @@ class OfflineSetup(Setup):
 
     def __init__(
         self,
-        logged: Logged,
+        split: Split,
         name: str,
         algorithm: Algorithm,
         settings: Settings,
@@ -43,10 +58,21 @@ class OfflineSetup(Setup):
             raise AnyprefError(
                 "Learning from a log plays no episodes. Give the number of updates with --steps."
             )
-        self.name, self.data = name, Dataset(logged, settings.gamma)
+        self.name, self.split, self.data = name, split, Dataset(split.training, settings.gamma)
         steps = min(50_000, max(5000, self.data.size // 5))
-        super().__init__(algorithm, settings, logged.spec, steps, earlier, True, log=self.data)
+        jax = algorithm.needs_jax
+        super().__init__(algorithm, settings, split.whole.spec, steps, earlier, jax, log=self.data)
         self.driver = LogDriver(self.learner, self.data)
+        log = split.whole
+        starts = log.true_starts if len(log.true_starts) else log.starts
+        starts = take(log.transitions.observation, starts[:: 1 + (len(starts) - 1) // MOST_STARTS])
+        _, rows, self.counts = np.unique(row_hashes(starts), return_index=True, return_counts=True)
+        self.starts = take(starts, rows)
+
+    @cached_property
+    def grader(self) -> Grader:
+        assert self.split.held is not None
+        return Grader(self.split.whole, self.split.held, self.settings.gamma)
 
     def estimate(
         self, model: Model, conditions: np.ndarray, seeds: list[int], most: float
@@ -55,39 +81,66 @@ class OfflineSetup(Setup):
 
     def predict(self, model: Model, conditions: np.ndarray) -> Policies:
         """The model's own values at the log's first observations."""
-        starts = self.data.starts
-        rows = np.unique(row_hashes(starts), return_index=True, return_counts=True)[1:]
-        values = [model.values(take(starts, row[None]), conditions[None])[0] for row in rows[0]]
-        returns = np.average(values, axis=0, weights=rows[1]) * model.scales
+        block = max(1, PREDICTIONS // len(conditions) // model.spec.actions.size)
+        parts = (slice(at, at + block) for at in range(0, len(self.counts), block))
+        sums = (
+            np.tensordot(self.counts[at], model.values(take(self.starts, at), conditions[None]), 1)
+            for at in parts
+        )
+        returns = sum(sums) / self.counts.sum() * model.scales
         zeros = np.zeros(len(conditions))
         return Policies(conditions, returns, 0 * returns, zeros.astype(int), zeros)
 
     def conclude(self, folder: RunFolder, learned: Learned) -> dict[str, Any]:
         model, objectives = learned.model, len(learned.model.spec.objectives)
-        probes = model.tensors.get("anchors", spread_weights(PROBES, objectives)).astype(float)
-        found = self.predict(model, model.condition(probes))
-        cells = np.round(found.returns / ranges(found.returns) / RESOLUTION)
-        found = found[np.unique(cells, axis=0, return_index=True)[1]]
-        found = found[non_dominated(found.returns)]
-        # Picking the best of many predictions would pick their errors, so selection is direct,
-        # except that an outer loop's few policies are always chosen by their returns.
-        rule: Rule = "measured" if learned.iterations else "direct"
-        selection = Selection(found, "predicted", rule, direct_rule=0)
-        agent = Agent(model, selection, self.settings.gamma)
-        weights = evaluation_weights(objectives)
-        predicted = self.predict(model, model.condition(rescale(weights, model.scales))).returns
-        utility = (weights * predicted).sum(axis=1)
-        effort = learned.effort
-        scores = score_front(found.returns, None, self.settings.evaluation.reference, False) | {
-            "training": {
-                "steps": 0,
-                "episodes": 0,
-                "updates": effort.steps,
-                "seconds": effort.seconds,
-            },
+        probes = model.anchors
+        if not (model.policy_type.closed or "anchors" in model.tensors):
+            probes = np.concatenate([probes, model.condition(spread_weights(PROBES, objectives))])
+        found, weights = self.predict(model, probes), evaluation_weights(objectives)
+        if self.split.held is None:
+            # Picking the best of many predictions would pick their errors, so selection is direct,
+            # except that an outer loop's few policies are always chosen by their returns.
+            rule: Rule = "measured" if learned.iterations else "direct"
+            selection = Selection(thinned_predictions(found, len(found)), "predicted", rule, 0)
+            weights = weights[: max(PROBES, 64 * len(weights) // len(self.counts))]
+            served = self.predict(model, model.condition(rescale(weights, model.scales))).returns
+        else:
+            # The front is settled here, before any held-out row is looked at.
+            picked = thinned_predictions(found, self.grader.affordable)
+            table, behaviour = self.grader.grade(model, picked.condition), self.grader.behaviour()
+            selection = Selection(table, "estimated", "measured", 0, behaviour)
+            served = table.returns[table.best(weights)]
+        label, utility = selection.label, (weights * served).sum(axis=1)
+        reference, effort = self.settings.evaluation.reference, learned.effort
+        training = {"steps": 0, "episodes": 0, "updates": effort.steps, "seconds": effort.seconds}
+        about = {key: value for key, value in learned.guidance.items() if key != "more"}
+        scores = score_front(selection.policies.returns, None, reference, False) | {
+            "training": training | about,
             "evaluation": {"steps": 0, "capped_episodes": 0},
-            "predicted": {"weights": len(weights), "expected_utility": float(utility.mean())},
-            "log": self.data.coverage(),
+            label: {"weights": len(weights), "expected_utility": float(utility.mean())},
+            "log": self._coverage(),
         }
-        arrays = {"weights": weights, "predicted": predicted, "predicted_utility": utility}
+        if selection.behaviour is not None:
+            scores["improvement"] = improvement(selection.policies, selection.behaviour)
+        arrays = {"weights": weights, label: served, f"{label}_utility": utility}
+        agent = Agent(model, selection, self.settings.gamma)
         return publish(folder, agent, learned, self.name, self.settings, scores, arrays)
+
+    def _coverage(self) -> dict[str, Any]:
+        log, pieces = self.split.whole, self.split.whole.pieces
+        actions, space = log.transitions.action, log.spec.actions
+        returns = piece_returns(log, self.settings.gamma)[pieces.whole]
+        counts: dict[str, float] = {}
+        if not space.continuous:
+            counts = {"actions": space.size, "actions_logged": len(np.unique(actions))}
+        if self.data.supported_share is not None:
+            counts["supported_share"] = self.data.supported_share
+        return {
+            "transitions": len(actions),
+            "held_out": len(actions) - self.data.size,
+            "episodes": len(np.unique(pieces.episode)),
+            "dropped": int(log.dropped),
+            **counts,
+            "behaviour_returns": returns.mean(axis=0).tolist() if len(returns) else None,
+            "reading": dict(log.reading),
+        }

@@ -1,17 +1,15 @@
 """The log driver: the same update, on batches of logged transitions. A step is an update."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from anypref.algorithms.dataset import Dataset
 from anypref.algorithms.learner import Learner, State, Trajectory
 from anypref.components.sections import Sections
 from anypref.components.trees import take
-from anypref.envs.precision import jit
 from anypref.spaces import Array
 from anypref.spec import Transition
 from anypref.training.driver import CHUNK_STEPS, Chunk, Job, Orders
@@ -26,7 +24,12 @@ class LogDriver:
 
     def __init__(self, learner: Learner, log: Dataset) -> None:
         self.learner, self.log = learner, log
-        self._learn = jit(self._updates, donate_argnums=0)
+
+    @cached_property
+    def _learn(self) -> Any:
+        from anypref.envs.precision import jit
+
+        return jit(self._updates, donate_argnums=0)
 
     def start(self, rng: np.random.Generator) -> Any:
         return ()
@@ -53,6 +56,9 @@ class LogDriver:
     def _updates(
         self, state: State, batches: Transition, keys: Array, span: Array, orders: Orders
     ) -> State:
+        import jax
+        import jax.numpy as jnp
+
         def update(index: Array, state: State) -> State:
             batch = Trajectory(take(batches, index), (), jnp.ones((1, self.learner.copies), bool))
             clock = orders.clock(jnp.stack([span[0] + index + 1, 0]), jnp)

@@ -136,6 +136,9 @@ def write_front(folder: RunFolder, agent: Agent) -> None:
         last["total"] = front.totals
         if (ends := front.totals_intervals) is not None:
             last |= {"total_low": ends[..., 0], "total_high": ends[..., 1]}
+    if (gains := front.gains) is not None and gains.intervals is not None:
+        last["gain"] = gains.returns
+        last |= {"gain_low": gains.intervals[..., 0], "gain_high": gains.intervals[..., 1]}
     before, after = ([f"{kind}_{name}" for kind in x for name in names] for x in (columns, last))
     table = np.column_stack([front.returns, *columns.values(), *last.values()])
     rows, split = (

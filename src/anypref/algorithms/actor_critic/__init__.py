@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from anypref.algorithms.actor_critic.settings import ActorCriticSettings
 from anypref.algorithms.algorithm import Facts
 from anypref.algorithms.off_policy.algorithm import OffPolicy
 from anypref.algorithms.off_policy.settings import OffPolicySettings
@@ -25,14 +26,21 @@ DEFAULTS: Layer = {
     "exploration.end": 0.1,
     "exploration.repeat": 10,
 }
+FROM_LOGS: Layer = {"network.octaves": 3, "network.hidden": (64, 64), "target.every": 10}
 
 
 class ActorCritic(OffPolicy):
     summary = "An actor and twin vector critics for continuous actions, conditioned on the weights"
-    trains_for, takes = "hindsight", ("continuous",)
+    trains_for, takes = "hindsight", ("continuous", "log")
+    settings: type[OffPolicySettings] = ActorCriticSettings
 
     def defaults(self, facts: Facts) -> Layer:
+        if facts.logged:
+            return DEFAULTS | FROM_LOGS
         return DEFAULTS | ({"exploration.corners": 0.5} if facts.shaped else {})
+
+    def unused(self, facts: Facts) -> list[str]:
+        return [*super().unused(facts), "offline.support", "offline.support_updates"]
 
     def update(self, network: Network, settings: OffPolicySettings) -> "TDUpdate":
         from anypref.algorithms.actor_critic.update import ActorCriticUpdate

@@ -3,9 +3,12 @@
 The twins and the noise on the next action follow TD3 (Fujimoto et al., 2018).
 """
 
+import math
+
 import jax
 import jax.numpy as jnp
 
+from anypref.algorithms.actor_critic.settings import DEPARTURE
 from anypref.algorithms.off_policy.update import TDUpdate, UpdateState
 from anypref.components.networks.actor_critic import ActorCritic
 from anypref.components.policy_type import Tensors
@@ -15,6 +18,19 @@ from anypref.spaces import Array
 from anypref.spec import Transition
 
 SATURATED = 2.5  # past this, a tanh passes too little gradient for the actor to come back
+
+
+def imitating_loss(action: Array, logged: Array, slope: Array, departure: float) -> Array:
+    """TD3+BC (Fujimoto and Gu, 2021): follow the utility's `slope` [..., D], but stay near the log.
+
+    The paper balances the two by the size of the values, which grows with the horizon while the
+    slope doesn't. Here the slope is scaled to the distance from the logged actions, so that the
+    actor settles about `departure` of their deviations from their mean.
+    """
+    axes = tuple(range(action.ndim - 1))
+    distance, steepness = (jnp.sqrt((x**2).mean(axes)) for x in (action - logged, slope))
+    pull = departure / math.hypot(1, departure) * distance * slope / (steepness + 1e-12)
+    return (0.5 * (action - logged) ** 2 - jax.lax.stop_gradient(pull) * action).sum(axis=-1)
 
 
 class ActorCriticUpdate(TDUpdate):
@@ -51,9 +67,19 @@ class ActorCriticUpdate(TDUpdate):
         # The critics alone train the encoder, and the actor's loss leaves them as they are.
         features = jax.lax.stop_gradient(features)
         pre_tanh = network.actor(tensors, features, weights, jnp)
-        value = network.critics(state.tensors, features, weights, jnp.tanh(pre_tanh), jnp)[0]
-        excess = jnp.maximum(jnp.abs(pre_tanh) - SATURATED, 0)
-        actor_loss = (0.01 * (excess**2).sum(axis=-1) - (weights * value).sum(axis=-1)).mean(axis=0)
+
+        def utility(action: Array) -> Array:
+            value = network.critics(state.tensors, features, weights, action, jnp)[0]
+            return (weights * value).sum(axis=-1)
+
+        action, excess = jnp.tanh(pre_tanh), jnp.maximum(jnp.abs(pre_tanh) - SATURATED, 0)
+        if "offline" in self.settings.model_fields_set:  # which only a run on a log has
+            slope = jax.grad(lambda each: utility(each).sum())(jax.lax.stop_gradient(action))
+            departure = getattr(self.settings.offline, "departure", DEPARTURE)
+            actor_loss = imitating_loss(action, taken, slope, departure)
+        else:
+            actor_loss = -utility(action)
+        actor_loss = (actor_loss + 0.01 * (excess**2).sum(axis=-1)).mean(axis=0)
         by_row = jnp.abs((errors[0] * weights.transpose(1, 2, 0)).sum(axis=1)).mean(axis=1)
         return critic_loss + actor_loss, by_row, jnp.abs(errors[0]).mean(axis=2)
 

@@ -1,4 +1,4 @@
-"""Q-learning from a log: the same update, held to the actions that the log supports."""
+"""Learning from a log: the same update, held to the actions that the log supports."""
 
 from functools import cached_property
 
@@ -25,16 +25,21 @@ class LogLearner(TDLearner):
         require_memory(td, 0, problem.memory)
         assert problem.log is not None
         self.log, self.copies = problem.log, td.settings.update.batch
-        support = {"support": td.settings.offline.support or None}
-        self.supported = QNetwork(problem.spec, td.network.architecture.model_copy(update=support))
+        self.supported = td.network
+        if isinstance(td.network, QNetwork):
+            support = {"support": td.settings.offline.support or None}
+            architecture = td.network.architecture.model_copy(update=support)
+            self.supported = QNetwork(problem.spec, architecture)
         self.statistics = td.network.encoder.statistics(self.log.some.observation)
 
     @cached_property
     def support(self) -> Tensors:
         """The support network's tensors. Finding them also keeps every target within the log."""
-        updates = self.settings.offline.support_updates
-        tensors = learn_support(self.supported, self.statistics, self.log, updates)
-        self.log.restrict(lambda seen: self.supported.allowed(self.statistics | tensors, seen, np))
+        network, updates = self.supported, self.settings.offline.support_updates
+        if not isinstance(network, QNetwork):
+            return {}  # an actor's own loss holds it near the log
+        tensors = learn_support(network, self.statistics, self.log, updates)
+        self.log.restrict(lambda seen: network.allowed(self.statistics | tensors, seen, np))
         return tensors
 
     def init(self, rng: np.random.Generator, start: Tensors) -> State:

@@ -19,6 +19,7 @@ from anypref.spaces import Array
 from anypref.spec import Observation
 
 ENOUGH = 5  # tries of an action, in a stochastic task, that count as full support
+ENOUGH_NEARBY = 10  # the same in a neighbourhood, where observations don't repeat
 BATCH = 256
 STAGE = 50  # updates in one compiled call, and between looks at the held-out rows
 
@@ -34,7 +35,10 @@ def learn_support(network: QNetwork, statistics: Tensors, log: Dataset, updates:
     rng = np.random.default_rng(1)
     labelled = (log.logged.transitions.observation, log.logged.transitions.action)
     # An action that was tried often enough is supported, however rarely it was chosen.
-    mass = np.minimum(log.tries, 1 if log.verdict == "deterministic" else ENOUGH) / log.tries
+    if log.repetitive:
+        mass = np.minimum(log.tries, 1 if log.verdict == "deterministic" else ENOUGH) / log.tries
+    else:
+        mass = np.minimum(1, ENOUGH_NEARBY / log.nearby_tries())
 
     def drawing(mass: np.ndarray) -> Any:
         sampler = Sampler(mass)

@@ -1,7 +1,8 @@
 // The page of one run. Each view of the front returns a function that highlights a policy in it.
 "use strict";
 
-const { returns, ranges, exact } = data;
+const { returns, ranges, exact, behaviour } = data;
+const logged = behaviour && column(behaviour.returns, 0);
 const count = labels.length;
 const crowded = returns.length > 300;
 const dot = (a, b) => a.reduce((sum, value, index) => sum + value * b[index], 0);
@@ -14,7 +15,7 @@ function normalised(weights) {
 }
 
 function best(weights) {
-  const utilities = returns.map((row) => dot(row, weights));
+  const utilities = (data.merits ?? returns).map((row) => dot(row, weights));
   const row = utilities.indexOf(largest(utilities));
   const rounding = 1e-11 * dot(returns[row].map(Math.abs), weights) + 1e-300;
   return { row, clear: utilities.every((value, other) => other === row || value < utilities[row] - rounding) };
@@ -55,6 +56,8 @@ function highlighter(id, traces, place) {
 
 const chosenPoint = () => ({ name: "chosen", mode: "markers", marker: CHOSEN, hoverinfo: "skip" });
 
+const loggedPoint = (pair) => points([logged], pair, "logged behaviour", { symbol: "diamond", size: 14, color: GREEN });
+
 function scatter(id) {
   const pair = [0, Math.min(1, count - 1)];
   const front = points(returns, pair, data.label, { size: crowded ? 5 : 9, color: BLUE });
@@ -69,14 +72,16 @@ function scatter(id) {
     front.marker = { size: crowded ? 6 : 13, color: column(returns, 2), colorscale: "Viridis", colorbar };
     chosen.marker = { symbol: "circle-open", size: 23, color: ORANGE, line: { width: 3 } };
   }
-  const traces = [...(exact ? [points(exact, pair, data.exact_name, { ...RING, size: count === 3 ? 18 : 15 })] : []), front, chosen];
+  const traces = [...(exact ? [points(exact, pair, data.exact_name, { ...RING, size: count === 3 ? 18 : 15 })] : []), front, ...(logged ? [loggedPoint(pair)] : []), chosen];
   draw(id, traces, axis(labels[0]), axis(labels[pair[1]], { visible: count > 1 }));
   return highlighter(id, traces, (row) => pair.map((index) => [returns[row][index]]));
 }
 
-const lows = labels.map((_, index) => smallest(column(returns, index)));
-const highs = labels.map((_, index) => largest(column(returns, index)));
-const heights = returns.map((row) => row.map((value, i) => (highs[i] > lows[i] ? (value - lows[i]) / ranges[i] : 0.5)));
+const ends = (rows) => [smallest, largest].map((end) => labels.map((_, index) => end(column(rows, index))));
+const [lows, highs] = ends(returns);
+const [bottoms, tops] = ends(logged ? [...returns, logged] : returns);
+const height = (row) => row.map((value, i) => (tops[i] > bottoms[i] ? (value - bottoms[i]) / (logged ? tops[i] - bottoms[i] : ranges[i]) : 0.5));
+const heights = returns.map(height);
 
 // Plotly's own parallel coordinates need WebGL, which many office machines lack.
 function parallel(id) {
@@ -88,9 +93,10 @@ function parallel(id) {
     const line = { color: BLUE, width: 1 };
     return { x: rows.flatMap(() => [...x, null]), y: rows.flatMap((row) => [...row, null]), mode: "lines", line, opacity, hoverinfo: "skip" };
   });
+  if (logged) layers.push({ x, y: height(logged), mode: "lines", line: { color: GREEN, width: 2.5, dash: "dash" }, hovertext: "logged behaviour", hoverinfo: "text" });
   const traces = [...layers, { mode: "lines+markers", line: { color: ORANGE, width: 3.5 }, marker: { size: 10 }, hoverinfo: "skip" }];
   const end = (values, y, yanchor) => x.map((index) => ({ x: index, y, yanchor, text: number(values[index], 3), showarrow: false, bgcolor: "white" }));
-  const annotations = [...end(highs, 1.02, "bottom"), ...end(lows, -0.02, "top")];
+  const annotations = [...end(tops, 1.02, "bottom"), ...end(bottoms, -0.02, "top")];
   const across = axis("", { tickvals: x, ticktext: labels, tickfont: { size: 14 }, gridcolor: GREY, zeroline: false, range: [-0.3, count - 0.7], fixedrange: true });
   draw(id, traces, across, { visible: false, range: [-0.1, 1.1], fixedrange: true }, { annotations, showlegend: false, margin: { l: 0, r: 0, t: 5, b: 10 } });
   return highlighter(id, traces, (row) => [x, heights[row]]);
@@ -133,7 +139,7 @@ function slice(pair) {
   const scaled = (row, side) => (row[pair[side]] - data.box[0][pair[side]]) / data.box[1][pair[side]];
   const surface = (rows) => weights.map(([a, b]) => largest(rows.map((row) => a * scaled(row, 0) + b * scaled(row, 1))));
   const known = data.exact_name === "exact" ? { optimal: exact } : { published: exact };
-  const sets = data.label === "predicted" ? { predicted: returns } : { ...known, "achieved, measured": returns, predicted: data.predicted };
+  const sets = logged ? { estimated: returns, "logged behaviour": [logged] } : data.label === "predicted" ? { predicted: returns } : { ...known, "achieved, measured": returns, predicted: data.predicted };
   return { weights, utilities: Object.fromEntries(Object.entries(sets).filter(([, rows]) => rows).map(([name, rows]) => [name, surface(rows)])) };
 }
 
@@ -144,6 +150,8 @@ function frontier(pair) {
     published: { color: "#c3cad6", width: 7 },
     "achieved, measured": { color: BLUE, width: 2 },
     "achieved, direct": { color: GREEN, width: 1.5, dash: "dash" },
+    estimated: { color: BLUE, width: 2 },
+    "logged behaviour": { color: GREEN, width: 1.5, dash: "dash" },
     predicted: { color: PURPLE, width: 1.5, dash: "dot" },
   };
   const traces = Object.entries(styles).filter(([name]) => name in utilities).map(([name, line]) => {
@@ -192,12 +200,14 @@ function update() {
   const estimate = (mean, below, above) => number(mean) + (below || above ? ` (${number(mean - below, 4)} to ${number(mean + above, 4)})` : "");
   const rows = data.objectives.map((name, index) => {
     const total = data.totals ? [data.totals[row] && estimate(...data.totals[row][index])] : [];
-    return [name, estimate(returns[row][index], ...errors[index]), ...total, `${number(lows[index], 3)} to ${number(highs[index], 3)}`];
+    const beside = logged ? [estimate(...behaviour.returns[index]), estimate(...behaviour.gains[row][index])] : [`${number(lows[index], 3)} to ${number(highs[index], 3)}`];
+    return [name, estimate(returns[row][index], ...errors[index]), ...total, ...beside];
   });
-  fillTable("chosen", ["Objective", `${data.label} return`, ...(data.totals ? ["total"] : []), "returns on the front"], rows);
+  fillTable("chosen", ["Objective", `${data.label} return`, ...(data.totals ? ["total"] : []), ...(logged ? ["logged return", "gain"] : ["returns on the front"])], rows);
   const episodes = number(data.episodes[row]);
   const measured = noisy ? `Means of ${episodes} episodes, with 95% intervals.` : `The same in all ${episodes} episodes.`;
-  byId("basis").textContent = data.label === "predicted" ? "The network's estimates: not measured." : measured;
+  const unplayed = { predicted: "The network's estimates: not measured.", estimated: "Estimated on held-out rows, with 95% intervals. Weights favour the policies that the log is surer of." };
+  byId("basis").textContent = unplayed[data.label] ?? measured;
   const words = data.command.join(weights.join(",")).split(/(?<= )(--[a-z]+)/);
   byId("command").replaceChildren(...words.map((word, index) => element("span", { className: index % 2 ? "flag" : "" }, word)));
   byId("copy").textContent = "Copy";
