@@ -16,7 +16,7 @@ JITTER = {"competent": 0.1, "narrow": 0.02}  # on a continuous action, as a shar
 
 class Task:
     gamma, truncates, continuous, exact = 0.99, False, False, False
-    episodes = 1000  # behind a true value
+    episodes, operator_episodes = 1000, 3000  # behind a true value
 
     def operator(self, kind, rng):
         """The narrow one follows a plain rule, and slips only to the next action up or down."""
@@ -87,7 +87,7 @@ class Coin(Task):
     """No action changes the 80% chance of recovery."""
 
     objectives, actions, horizon, length, steps = ("recovery", "dose"), 8, 200, 1 / 0.15, 40_000
-    observed, episodes = np.int32, 20_000
+    observed, episodes, operator_episodes = np.int32, 10_000, 20_000
 
     def reset(self, count, rng):
         return rng.integers(300, size=(count, 1))
@@ -106,6 +106,7 @@ class Coin(Task):
 
 class Hvac(Task):
     objectives, actions, horizon, steps, episodes = ("cost", "comfort", "wear"), 9, 12, 40_000, 1
+    operator_episodes = 100_000
     spread = np.array([833, 10.86, 0.0095])
 
     def __init__(self, cases):
@@ -144,6 +145,7 @@ class Home(Task):
     """A state is the battery's charge, the car's need, and the number of the day."""
 
     objectives, actions, horizon, steps, gamma = ("bill", "wear", "co2", "unmet"), 8, 48, 96_000, 1
+    episodes = 400
 
     def __init__(self, cases):
         self.module = runpy.run_path(str(Path(cases) / "home.py"))
@@ -192,7 +194,7 @@ class Home(Task):
 
 class Cluster(Task):
     objectives, actions, horizon, steps = ("money", "delay", "restarts"), 6, 96, 200_000
-    episodes = 500
+    episodes = 300
 
     def __init__(self, cases, continuous=False):
         self.module, self.continuous = runpy.run_path(str(Path(cases) / "cluster.py")), continuous

@@ -30,9 +30,8 @@ def grade(task, kind, agent):
     front, policies = agent.front, map(Policy, agent.measured.front.condition)
     played = [task.value(lambda obs, p=policy: act(agent, obs, p)) for policy in policies]
     true, noise = np.swapaxes(played, 0, 1)  # each [policies, returns or totals, objectives]
-    logged, logged_noise = task.value(
-        task.operator(kind, np.random.default_rng(5)), max(task.episodes, 5000)
-    )
+    operator = task.operator(kind, np.random.default_rng(5))
+    logged, logged_noise = task.value(operator, task.operator_episodes)
 
     def covered(table, values, error):
         means = np.stack([table.returns, table.totals], axis=1)
@@ -68,8 +67,10 @@ def grade(task, kind, agent):
 
 
 def act(agent, obs, policy):
-    """The task's flat action. A log's single column is a plain number to its agent."""
-    return agent.act(obs.reshape(len(obs), *agent.spec.observations.fields[0].shape), policy)
+    """Once for each distinct observation. A log's single column is a plain number to its agent."""
+    seen, which = np.unique(obs, axis=0, return_inverse=True)
+    shape = agent.spec.observations.fields[0].shape
+    return agent.act(seen.reshape(len(seen), *shape), policy)[which]
 
 
 def run(name, task, kind, seed):

@@ -124,6 +124,15 @@ def test_an_action_that_the_log_never_took_gets_a_wide_interval():
     assert high[0] - low[0] < 0.2 and (low[1], high[1]) == (0, 1)
 
 
+def test_a_rare_loss_that_only_training_saw_widens_the_interval():
+    zeros, action = np.zeros(1000), np.arange(1000) % 2
+    held = hold_out(logged(zeros, action, np.arange(1000), zeros, zeros + 1)).rows
+    reward = -100 * (np.arange(1000) == np.setdiff1d(np.arange(1000), held)[0])
+    front = grade(logged(zeros, action, reward, zeros, zeros + 1), [0])[1]
+    low, high = front.estimate(discounted=True).interval()
+    assert low[0, 0] < -0.5 and high[0, 0] == 0
+
+
 def test_logged_probabilities_undo_what_the_operator_saw_and_the_table_lacks():
     rng = np.random.default_rng(0)
     ill = rng.random(20_000) < 0.5
@@ -174,3 +183,10 @@ def test_intervals_for_a_pick_among_many_are_wider():
     front = grade(coin(1, 8000), range(8))[1]
     plain, picked = (x.estimate(True).margins()[0, :, 0] for x in (front, front.simultaneous()))
     assert (picked > 1.2 * plain).all()
+
+
+def test_a_last_step_that_the_reader_had_to_drop_still_counts():
+    step = np.tile(np.arange(9), 100)
+    log = logged(0 * step, np.arange(900) % 2, np.ones(900), 0 * step, step == 8, cut=True)
+    log = log._replace(reading={"dropped": {"no next observation": 100}})
+    assert grade(log, [0])[1].totals[0, 0] == pytest.approx(10)

@@ -152,6 +152,15 @@ def test_a_predicted_front_says_so(view, runs, as_logged):
     assert page.locator("#frontier .legendtext").all_text_contents() == ["predicted"]
 
 
+def test_an_estimated_front_stands_beside_the_logged_behaviour(view, tmp_path):
+    anypref.collect(f"{TOYS}:Workshop", steps=2000, out=tmp_path / "log.csv")
+    agent = anypref.learn(tmp_path / "log.csv", algorithm="table", out=tmp_path / "run")
+    page = view(agent.path)
+    assert "shown to beat the logged behaviour" in page.inner_text("#verdict")
+    assert "logged behaviour" in page.locator("#front .legendtext").all_text_contents()
+    assert page.locator("#chosen th").all_inner_texts()[-2:] == ["logged return", "gain"]
+
+
 def test_a_comparison(view, runs):
     Path("naive").rename("<i>naive")
     page = view("seed-0", "seed-1", "seed-2", "<i>naive")

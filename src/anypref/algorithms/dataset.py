@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from anypref.algorithms.neighbourhoods import ActionBasis, coordinates, neighbourhoods
 from anypref.components.evidence import judge, row_hashes
 from anypref.components.scales import return_scales, thin_front, with_runners_up
 from anypref.components.trees import take
@@ -70,15 +69,6 @@ class Dataset:
         self.transitions = rows._replace(outcome=rows.outcome._replace(observation=after))
         seen = self.some.observation
         self.supported_share = float((allowed(seen).sum(axis=1) / seen.mask.sum(axis=1)).mean())
-
-    def nearby_tries(self) -> np.ndarray:
-        """How often each row's discrete action was logged in its observation's neighbourhood."""
-        spec, rows = self.logged.spec, self.transitions
-        taken = ActionBasis(spec.actions, rows.action)(rows.action)
-        leaf = neighbourhoods(coordinates(spec, rows.observation), taken, np.ones(self.size))
-        keys = leaf * spec.actions.size + rows.action
-        _, pair, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        return counts[pair]
 
 
 def piece_returns(logged: Logged, gamma: float) -> np.ndarray:

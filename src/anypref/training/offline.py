@@ -12,6 +12,7 @@ from anypref.agent.selection import Policies, Rule, Selection
 from anypref.algorithms.algorithm import Algorithm
 from anypref.algorithms.dataset import Dataset, piece_returns
 from anypref.algorithms.holdout import Holdout, hold_out, without
+from anypref.algorithms.off_policy.cautious import CAUTIOUS, CautiousQNetwork
 from anypref.components.evidence import row_hashes
 from anypref.components.trees import take
 from anypref.config.schema import Settings
@@ -106,8 +107,12 @@ class OfflineSetup(Setup):
             served = self.predict(model, model.condition(rescale(weights, model.scales))).returns
         else:
             # The front is settled here, before any held-out row is looked at.
-            picked = thinned_predictions(found, self.grader.affordable)
-            table, behaviour = self.grader.grade(model, picked.condition), self.grader.behaviour()
+            safe = probes[:0]
+            if isinstance(model.policy_type, CautiousQNetwork):
+                safe = model.condition(spread_weights(objectives + 1, objectives), CAUTIOUS)
+            count = max(self.grader.affordable - len(safe), objectives + 1)
+            picked = np.concatenate([thinned_predictions(found, count).condition, safe])
+            table, behaviour = self.grader.grade(model, picked), self.grader.behaviour()
             selection = Selection(table, "estimated", "measured", 0, behaviour)
             served = table.returns[table.best(weights)]
         label, utility = selection.label, (weights * served).sum(axis=1)

@@ -7,8 +7,9 @@ import numpy as np
 from anypref.agent.model import Model
 from anypref.algorithms.algorithm import Problem
 from anypref.algorithms.learner import Clock, Decision, State, Trajectory
+from anypref.algorithms.off_policy.cautious import CautiousQNetwork
 from anypref.algorithms.off_policy.memory import require_memory
-from anypref.algorithms.off_policy.support import learn_support
+from anypref.algorithms.off_policy.support import learn_support, threshold
 from anypref.algorithms.off_policy.td_learner import TDLearner
 from anypref.algorithms.off_policy.update import TDUpdate
 from anypref.components.episodes import EpisodeStats
@@ -27,9 +28,9 @@ class LogLearner(TDLearner):
         self.log, self.copies = problem.log, td.settings.update.batch
         self.supported = td.network
         if isinstance(td.network, QNetwork):
-            support = {"support": td.settings.offline.support or None}
+            support = {"support": threshold(td.settings.offline.support, self.log)}
             architecture = td.network.architecture.model_copy(update=support)
-            self.supported = QNetwork(problem.spec, architecture)
+            self.supported = CautiousQNetwork(problem.spec, architecture)
         self.statistics = td.network.encoder.statistics(self.log.some.observation)
 
     @cached_property
@@ -50,7 +51,9 @@ class LogLearner(TDLearner):
             learned = self.with_statistics(learned, self.statistics)
             learned = self.with_scales(learned, self.log.scales)
         _ = self.support
-        deterministic = np.bool_(self.log.verdict == "deterministic")
+        # Without chance the loss may be absolute. But one weighting's few outputs then stall short
+        # of their targets, most of all in the objectives that it gives no weight.
+        deterministic = np.bool_(self.log.verdict == "deterministic" and not self.network.closed)
         return State(learned._replace(td=learned.td._replace(deterministic=deterministic)))
 
     def act(

@@ -19,12 +19,17 @@ from anypref.spaces import Array
 from anypref.spec import Observation
 
 ENOUGH = 5  # tries of an action, in a stochastic task, that count as full support
-ENOUGH_NEARBY = 10  # the same in a neighbourhood, where observations don't repeat
+SHORT, LOOSEST = 2000, 0.05  # rows past which the threshold falls, and its least share
 BATCH = 256
 STAGE = 50  # updates in one compiled call, and between looks at the held-out rows
 
 # Gives a batch [*shape] of observations and their logged actions.
 Draw = Callable[[tuple[int, ...]], tuple[Observation, Array]]
+
+
+def threshold(support: float, log: Dataset) -> float | None:
+    """Where observations don't repeat, a longer log shows enough of a rarer action."""
+    return support * (1 if log.repetitive else float(np.clip(SHORT / log.size, LOOSEST, 1))) or None
 
 
 def learn_support(network: QNetwork, statistics: Tensors, log: Dataset, updates: int) -> Tensors:
@@ -35,10 +40,7 @@ def learn_support(network: QNetwork, statistics: Tensors, log: Dataset, updates:
     rng = np.random.default_rng(1)
     labelled = (log.logged.transitions.observation, log.logged.transitions.action)
     # An action that was tried often enough is supported, however rarely it was chosen.
-    if log.repetitive:
-        mass = np.minimum(log.tries, 1 if log.verdict == "deterministic" else ENOUGH) / log.tries
-    else:
-        mass = np.minimum(1, ENOUGH_NEARBY / log.nearby_tries())
+    mass = np.minimum(log.tries, 1 if log.verdict == "deterministic" else ENOUGH) / log.tries
 
     def drawing(mass: np.ndarray) -> Any:
         sampler = Sampler(mass)

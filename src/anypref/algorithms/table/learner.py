@@ -9,6 +9,7 @@ import numpy as np
 from anypref.agent.model import Model
 from anypref.algorithms.algorithm import Problem
 from anypref.algorithms.dataset import Dataset
+from anypref.algorithms.holdout import places
 from anypref.algorithms.learner import Clock, Decision, Learner, State, Status, Trajectory
 from anypref.algorithms.table import exploration, fitness
 from anypref.algorithms.table.counts import Counts
@@ -266,8 +267,7 @@ class TableLearner(Learner):
             )
 
     def _count_log(self, learned: Learned, log: Dataset) -> None:
-        counts, starts = learned.counts, log.logged.starts
-        ages = np.arange(log.size) - np.repeat(starts, np.diff([*starts, log.size]))
+        counts, ages = learned.counts, places(log.logged).age
         for first in range(0, log.size, log.block):
             rows = slice(first, first + log.block)
             observation, action, outcome = take(log.logged.transitions, rows)

@@ -21,6 +21,7 @@ FEWEST_POLICIES, MOST_POLICIES = 16, 256
 NOISY_POLICIES = 32
 OPERATIONS = 3e11  # that grading may take, as far as FEWEST_POLICIES allows
 WIDEST, BESIDE_NARROWEST = 1.0, 2.0  # an interval's limit: in scales, and in the surest policy's
+MISSING_STEP = 0.25  # the share by which an episode's missing last step may differ
 DECISIONS = 2**16  # actions that a model weighs in one call
 
 
@@ -63,11 +64,13 @@ class Grader:
 
     def _table(self, conditions: np.ndarray, values: Sequence[dict[float, Value]]) -> Policies:
         kinds = []
-        for discount, (floor, ceiling) in zip(*self.horizon[1:], strict=True):
+        for discount, (floor, ceiling) in zip(*self.horizon[1:3], strict=True):
             logged = self.logged[discount]
-            mean, errors, variance, bias = map(
+            mean, errors, variance, bias, last = map(
                 np.array, zip(*(v[discount] for v in values), strict=True)
             )
+            if self.horizon.one_more:  # it is taken to pay about what the step before it does
+                mean, bias = mean + discount * last, bias + MISSING_STEP * np.abs(last)[:, None]
             # An estimate that the rewards can't add up to is off by at least its excess.
             bounded = mean.clip(floor, ceiling)
             bias = bias + np.abs(mean - bounded)[:, None]
@@ -77,6 +80,7 @@ class Grader:
             )
             rounding = FLOAT32_ROUNDING * np.maximum(-floor, ceiling)
             stderr, gain_stderr, bias = (x * (x > rounding) for x in (stderr, gain_stderr, bias))
+            bounded[np.abs(bounded) < 1e-3 * rounding] = 0
             tails = np.stack(np.broadcast_arrays(0 * mean, floor, ceiling), axis=1)
             kinds.append((bounded, stderr, tails, bias, gain_stderr))
         returns, stderr, tails, bias, gain_stderr = kinds[0]

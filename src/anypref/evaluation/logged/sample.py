@@ -32,11 +32,17 @@ class Sample:
         rows, age = take(log.transitions, held.rows), places(log).age
         self.action, self.reward = rows.action, rows.outcome.reward.astype(float)
         self.by_group, self.size = tally(held.group, held.group.max() + 1), len(held.rows)
-        self.deterministic = judge(rows) == "deterministic"
+        # What training's rows show can only widen an interval: chance, and more extreme rewards.
+        self.deterministic = judge(log.transitions) == "deterministic"
+        paid, own = log.transitions.outcome.reward, self.reward
+        self.beyond = np.stack(
+            [own.min(axis=0) - paid.min(axis=0), paid.max(axis=0) - own.max(axis=0)]
+        )
         self.probability = None if log.probabilities is None else log.probabilities[held.rows]
         # A first observation is no outcome of any action, so those of training count too.
         starts = log.true_starts if len(log.true_starts) else log.starts[:1]
         starts = starts if len(starts) <= MOST_ROWS else np.intersect1d(starts, held.rows)
+        self.at_limit = ~rows.outcome.terminated & (age[held.rows] + 1 == limit)
         going = ~rows.outcome.terminated & (age[held.rows] + 1 != limit)
         seen = tree_map(
             lambda *parts: np.concatenate(parts),

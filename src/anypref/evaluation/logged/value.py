@@ -28,6 +28,7 @@ class Value(NamedTuple):
     errors: np.ndarray  # [G + starts]: independent parts of its error, from each group and start
     variance: np.ndarray  # more of that, from observations that are too rare to show their own
     bias: np.ndarray  # [2]: how far below and above the truth may lie for other reasons
+    last: np.ndarray  # the part of the mean that the step before a time limit pays
 
 
 class Estimator(Protocol):
@@ -53,6 +54,9 @@ def value_of(
     parts = np.concatenate([groups, (first - first.mean(axis=0)) / len(first)])
     # What the log's worst and best surprise would change, had the policy's rows missed it.
     usual = weights @ weights / max(np.abs(weights).sum(), 1e-30) * (not sample.deterministic)
-    reach = UNSEEN_ROWS * usual * np.stack([-errors.min(axis=0), errors.max(axis=0)]).clip(0)
+    surprise = np.maximum(np.stack([-errors.min(axis=0), errors.max(axis=0)]), sample.beyond)
+    reach = UNSEEN_ROWS * usual * surprise
     margin = 2 * np.linalg.norm(groups, axis=0)
-    return Value(fit.mean, parts, variance + 0 * fit.mean, bias + np.hypot(margin, reach) - margin)
+    bias = bias + np.hypot(margin, reach) - margin
+    last = weights[sample.at_limit] @ sample.reward[sample.at_limit]
+    return Value(fit.mean, parts, variance + 0 * fit.mean, bias, last)
