@@ -12,6 +12,7 @@ from anypref.logs.logged import Logged, Pieces
 SHARE, DETERMINISTIC_SHARE, MOST_ROWS = 0.6, 0.5, 100_000  # that are held out
 FEWEST_EPISODES = 20  # with fewer, stretches of episodes are held out
 STRETCHES = 60
+UNMATCHED = 0.05  # of training's rows, the most that it gives up for the sake of grading
 RARE = 12  # tries, beyond which chance alone puts some in each half
 FEWEST_ROWS = 16  # below this nothing is held out
 
@@ -69,6 +70,18 @@ def _balanced(log: Logged, group: np.ndarray, held: np.ndarray) -> np.ndarray:
             held[each] = lean < 0
         excess[pairs] += 1 if held[each] else -1
     return held
+
+
+def for_training(log: Logged, held: Holdout) -> Logged:
+    """The other rows. Without chance, it also lacks the few steps that no held-out row repeats,
+    because a policy that took one could not be graded.
+    """
+    keys = row_hashes((log.transitions.observation, log.transitions.action))
+    unmatched = np.flatnonzero(~np.isin(keys, keys[held.rows]))
+    few = len(unmatched) <= UNMATCHED * (len(keys) - len(held.rows))
+    if few and judge(log.transitions) == "deterministic":
+        return without(log, np.union1d(held.rows, unmatched))
+    return without(log, held.rows)
 
 
 def without(log: Logged, held: np.ndarray) -> Logged:

@@ -11,7 +11,7 @@ from anypref.agent.model import Model
 from anypref.agent.selection import Policies, Rule, Selection
 from anypref.algorithms.algorithm import Algorithm
 from anypref.algorithms.dataset import Dataset, piece_returns
-from anypref.algorithms.holdout import Holdout, hold_out, without
+from anypref.algorithms.holdout import Holdout, for_training, hold_out
 from anypref.algorithms.off_policy.cautious import CAUTIOUS, CautiousQNetwork
 from anypref.components.evidence import row_hashes
 from anypref.components.trees import take
@@ -41,7 +41,7 @@ class Split(NamedTuple):
     @classmethod
     def of(cls, log: Logged, holding_out: bool) -> "Split":
         held = hold_out(log) if holding_out else None
-        return cls(log, log if held is None else without(log, held.rows), held)
+        return cls(log, log if held is None else for_training(log, held), held)
 
 
 class OfflineSetup(Setup):
@@ -142,7 +142,7 @@ class OfflineSetup(Setup):
             counts["supported_share"] = self.data.supported_share
         return {
             "transitions": len(actions),
-            "held_out": len(actions) - self.data.size,
+            "held_out": 0 if self.split.held is None else len(self.split.held.rows),
             "episodes": len(np.unique(pieces.episode)),
             "dropped": int(log.dropped),
             **counts,
