@@ -116,6 +116,7 @@ def scaling(task):
     for rows in (100_000, 1_000_000):
         folder = WORK / "offline" / f"scale-{rows}"
         shutil.rmtree(folder, ignore_errors=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
         log = task.write_log(folder.with_suffix(".parquet"), "narrow", rows, 0)
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         command = [sys.executable, "-m", "anypref", "learn", log, "--out", folder]
@@ -130,11 +131,11 @@ def main():
     arguments.add_argument("cases", help="The folder that holds hvac.py, home.py and cluster.py")
     arguments.add_argument("--tasks", nargs="*", default=TASKS)
     arguments.add_argument("--operators", nargs="+", default=list(SLIPS))
-    arguments.add_argument("--scaling", action="store_true", help="Time a million rows instead")
+    arguments.add_argument("--scaling", action="store_true", help="Time the first task instead")
     options = arguments.parse_args()
     named = cache(lambda name: task_named(name, options.cases))
     if options.scaling:
-        scaling(named("cluster"))
+        scaling(named(options.tasks[0]))
         return
     for seed in options.seeds:
         for name in options.tasks:
