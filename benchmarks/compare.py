@@ -20,6 +20,7 @@ from anypref.evaluation.assess import COVERAGE_WEIGHTS, EXECUTED, evaluation_wei
 from anypref.front import metrics
 
 COMMAND = ["learn", "fruit-tree", "--env-arg", "depth=7", "--episodes", "5000", "--json", "--quiet"]
+COMMAND += ["--algorithm", "anchored"]
 
 
 def timed(command, **environment):

@@ -1,4 +1,4 @@
-"""Front quality with default settings, against exact solutions."""
+"""Front quality of the Q-learners with their default settings, against exact solutions."""
 
 from common import Solved, learned, parser, report
 
@@ -35,7 +35,8 @@ def main():
         report(f"{cell}: seconds", [run["wall_seconds"] for run in runs], 0)
     if options.simulator:
         solved = Solved(options.simulator)
-        runs = [learned("simulator", options.simulator, s, steps=20_000) for s in options.seeds]
+        settings = {"steps": 20_000, "gamma": 0.99, "algorithm": "anchored"}
+        runs = [learned("simulator", options.simulator, s, **settings) for s in options.seeds]
         for rule in ("direct", "measured"):
             regrets = [solved.normalised_regret(anypref.load(run, rule)) for run, _ in runs]
             report(f"simulator: {rule} normalised_regret", regrets)

@@ -1,10 +1,12 @@
-"""Write the sample of the current format version. Run it once, when that version is new."""
+"""Write the sample of the current format version. Run it with tests/ on PYTHONPATH."""
 
 import contextlib
 import json
 import tarfile
 import tempfile
 from pathlib import Path
+
+from untrained import usable
 
 import anypref
 from anypref.envs.source import find
@@ -16,11 +18,16 @@ TINY = {"network.hidden": [8], "network.conditioned": [8], "network.heads": 6, "
 TINY |= {"evaluation.steps": 500, "evaluation.checks": 2, "steps": 1200, "checkpoint_seconds": 0}
 TREE = {"env_args.depth": 2}
 RUNS = {
-    "anchored": ("fruit-tree", TREE),
+    "anchored": ("fruit-tree", TREE | {"algorithm": "anchored"}),
     "envelope": ("fruit-tree", TREE | {"algorithm": "envelope"}),
     "deep-ols": ("deep-sea-treasure-image", {"algorithm": "dol-pr", "ols.steps": 400}),
-    "actor-critic": ("mo-mountaincarcontinuous-v0", {"max_episode_steps": 20}),
-    "logged": ("log.csv", {"steps": 100, "offline.support_updates": 50}),
+    "actor-critic": (
+        "mo-mountaincarcontinuous-v0",
+        {"algorithm": "actor-critic", "max_episode_steps": 20},
+    ),
+    "ppo": ("fruit-tree", TREE | {"algorithm": "ppo"}),
+    "table": ("fruit-tree", TREE | {"algorithm": "table"}),
+    "logged": ("log.csv", {"algorithm": "anchored", "steps": 100, "offline.support_updates": 50}),
 }
 
 
@@ -45,15 +52,19 @@ def main():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         anypref.collect("fruit-tree", env_args={"depth": 2}, steps=40, out="log.csv")
         for name, (source, settings) in RUNS.items():
-            anypref.learn(source, out=name, set=TINY | settings)
+            anypref.learn(source, out=name, set=usable(settings["algorithm"], TINY | settings))
         with contextlib.suppress(KeyboardInterrupt):
-            anypref.learn("fruit-tree", out="stopped", set=TINY | TREE, callback=stop)
-        anypref.load("anchored").choose("protein", confirm=False).save("choice.json")
+            anypref.learn(
+                "fruit-tree", out="stopped", set=usable("anchored", TINY | TREE), callback=stop
+            )
+        anypref.load("anchored").choose("protein", confirm=False, discounted=True).save(
+            "choice.json"
+        )
         expected = {name: behaviour(name, source) for name, (source, _) in RUNS.items()}
         Path("expected.json").write_text(json.dumps(expected))
         record = Path("logged/settings.json")
         record.write_text(json.dumps(json.loads(record.read_text()) | {"source": "log.csv"}))
-        with tarfile.open(target, "x:xz") as archive:
+        with tarfile.open(target, "w:xz") as archive:
             for path in sorted(Path().rglob("*.*")):
                 spare = path.name == "checkpoint.safetensors" and path.parts[0] != "stopped"
                 if not spare and path.name not in ("report.html", ".lock"):

@@ -11,13 +11,13 @@ import pytest
 import anypref
 from anypref.config.log import LogSettings
 from anypref.logs.read import read_log
-from anypref.store.files import read_tensors
+from anypref.store.files import FORMAT, read_tensors
 from anypref.training.compiled import CompiledDriver
 from anypref.training.host import HostDriver
 from anypref.training.replayed import LogDriver
 
 
-@pytest.fixture(params=[1])
+@pytest.fixture(params=range(1, FORMAT + 1))
 def sample(request, tmp_path):
     with tarfile.open(Path(__file__).with_name(f"format-{request.param}.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")
@@ -43,7 +43,11 @@ def test_runs_choices_and_logs_open(sample, cli):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["", "-deep-ols", "-actor-critic", "-taught", "-logged"])
+@pytest.mark.parametrize(
+    ("sample", "kind"),
+    [(1, kind) for kind in ("", "-deep-ols", "-actor-critic", "-taught", "-logged")] + [(2, "")],
+    indirect=["sample"],
+)
 def test_a_stopped_run_goes_on_from_all_that_it_had(sample, kind, monkeypatch):
     monkeypatch.chdir(sample)
     run, seen = sample / f"stopped{kind}", []

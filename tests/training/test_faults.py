@@ -16,7 +16,6 @@ from untrained import usable
 
 import anypref
 from anypref import AnyprefError
-from anypref.algorithms.registry import built_in
 from anypref.store.files import read_tensors
 from anypref.store.folder import RunFolder
 
@@ -44,13 +43,11 @@ def signal_after(events, number=signal.SIGINT):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("algorithm", [n for n, a in built_in().items() if "discrete" in a.takes])
-def test_every_algorithm_resumes_to_the_uninterrupted_agent(algorithm, tmp_path):
+@pytest.mark.parametrize("algorithm", ["anchored", "dol-pr", "ppo", "table"])
+def test_each_kind_of_learner_resumes_to_the_uninterrupted_agent(algorithm, tmp_path):
     settings = usable(
         algorithm, TINY | TREE | {"steps": 2400, "ols.steps": 300, "network.conditioned": [16]}
     )
-    if algorithm == "fixed":
-        settings["weights"] = [1] * 6
     anypref.learn("fruit-tree", out=tmp_path / "whole", set=settings)
     stop = signal_after(random.Random(algorithm).randrange(5, 12))
     with pytest.raises(KeyboardInterrupt, match="anypref resume"):

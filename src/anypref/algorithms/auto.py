@@ -20,6 +20,7 @@ NEW_SHARE = 0.5  # a table needs fewer of the pilot's steps than this to be at a
 TRIES = {True: 1, False: 10}  # of each action in each state, for a deterministic task and another
 TABLE_STEPS = 2_000_000  # what a table may be expected to fill itself from, without a budget
 ON_POLICY_STEPS = 250_000  # below this, replay makes more of the steps
+OWN_STEPS = 1_000_000  # the on-policy learner's own budget is a multiple of this
 SECONDS = 200.0  # that the on-policy learner's own budget may take
 SLOW_SECONDS = 1800.0  # and that of an off-policy learner
 OVERHEAD = 20e-6  # seconds a step that the on-policy learner adds
@@ -71,23 +72,27 @@ def _suitable(facts: Facts, off_policy: str) -> Iterator[Pick]:
         states, new = _states(pilot)
         deterministic = _deterministic(pilot)
         needed = states * facts.spec.actions.size * TRIES[deterministic]
-        if new < NEW_SHARE and needed <= (steps or TABLE_STEPS):
+        # Real numbers that repeat near the start can still be countless further on.
+        real = any(field.kind == "real" for field in facts.spec.observations.fields)
+        repeats = new < NEW_SHARE and (states <= pilot.steps or not real)
+        if repeats and needed <= (steps or TABLE_STEPS):
             kind = "with the same outcome each time" if deterministic else "with chance outcomes"
             yield Pick(TABLE, f"observations repeat (about {states:,.0f} of them), {kind}", {})
 
-    affordable = SECONDS / (facts.step_seconds + OVERHEAD)
+    seconds = min(facts.step_seconds, pilot.seconds / pilot.steps)
+    affordable = SECONDS / (seconds + OVERHEAD)
     if sparse := _sparse(facts, pilot):
         reason = f"random play seldom changes {sparse}, which calls for directed exploration"
     elif facts.most_copies == 1:
         reason = "only one copy of the simulator can run"
-    elif (steps or affordable / 2) < ON_POLICY_STEPS:
-        reason = f"a step takes {1000 * facts.step_seconds:.3g} ms"
+    elif steps < ON_POLICY_STEPS if steps else affordable < OWN_STEPS:
+        reason = f"a step takes {1000 * seconds:.3g} ms"
         reason = f"the budget is about {steps:,.0f} steps" if steps else reason
         reason += ", so each one must be reused"
     else:
         usual = built_in()[ON_POLICY].budget(None, 0)
         # A round number, so that small changes in timing give the same run.
-        budget = min(usual, int(affordable // (2 * ON_POLICY_STEPS)) * 2 * ON_POLICY_STEPS)
+        budget = min(usual, int(affordable // OWN_STEPS) * OWN_STEPS)
         reason = "rewards are dense, steps are cheap, and the observations are too many for a table"
         yield Pick(
             ON_POLICY, reason, {} if _has_budget(facts) else {"steps": facts.task_steps or budget}
