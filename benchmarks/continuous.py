@@ -17,7 +17,8 @@ STEPS, EPISODES = 100_000, 100
 
 
 def ours(task, seed, weights):
-    folder, metrics = learned(f"continuous-{task}", task, seed, steps=STEPS)
+    settings = {"steps": STEPS, "algorithm": "actor-critic"}
+    folder, metrics = learned(f"continuous-{task}", task, seed, **settings)
     returns = discounted_returns(mo_gymnasium.make(task), anypref.load(folder).act, weights)
     return metrics["wall_seconds"], returns
 

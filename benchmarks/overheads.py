@@ -34,9 +34,10 @@ class Idle(gym.Env):
         return self.obs, self.reward, self.age == 20, False, {}
 
 
-def host_loop_microseconds():
+def host_loop_microseconds(copies):
     """In warm-up the loop does all that it ever does, the network's action too, but no update."""
-    settings = {"steps": 10**6, "exploration.warmup": 10**5}
+    settings = {"algorithm": "anchored", "steps": 10**7, "exploration.warmup": 10**6}
+    settings["copies"] = copies
     setup = OnlineSetup(*prepare_run(Idle, [settings])[:3], Signals())
     run, times = Run(setup, 0, RunFolder(WORK)), []
     run.begin()
@@ -59,7 +60,8 @@ def main():
             obs, weights = np.array([0, 0]), [1.0] * len(agent.objectives)
             times = timeit.repeat(lambda: agent.act(obs, weights), number=1000, repeat=5)  # noqa: B023
             report(f"act, {cell}, {rule}, µs", 1000 * np.array(times), 0)
-    report("host loop, µs a step", host_loop_microseconds(), 0)
+    for copies in (1, 64):
+        report(f"host loop with {copies} copies, µs a step", host_loop_microseconds(copies), 1)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ WEIGHTS = 50
 
 def ours(task, seed, weights):
     steps, gamma, *_ = TASKS[task]
-    folder, metrics = learned(f"tasks-{task}", task, seed, steps=steps, gamma=gamma)
+    settings = {"steps": steps, "gamma": gamma, "algorithm": "anchored"}
+    folder, metrics = learned(f"tasks-{task}", task, seed, **settings)
     returns = discounted_returns(mo_gymnasium.make(task), anypref.load(folder).act, weights, gamma)
     return {"seconds": metrics["wall_seconds"], "steps": steps, "returns": returns}
 

@@ -108,7 +108,8 @@ def test_an_agent_with_every_kind_of_observation_exports(tmp_path):
         )
 
         def reset(self, *, seed=None, options=None):
-            return self.see(), super().reset(seed=seed)[1]
+            info = super().reset(seed=seed)[1]
+            return self.see(), info
 
         def step(self, action):
             return self.see(), *super().step(action)[1:]

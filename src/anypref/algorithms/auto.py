@@ -21,7 +21,7 @@ TRIES = {True: 1, False: 10}  # of each action in each state, for a deterministi
 TABLE_STEPS = 2_000_000  # what a table may be expected to fill itself from, without a budget
 ON_POLICY_STEPS = 250_000  # below this, replay makes more of the steps
 OWN_STEPS = 1_000_000  # the on-policy learner's own budget is a multiple of this
-SECONDS = 200.0  # that the on-policy learner's own budget may take
+SECONDS = 300.0  # that the on-policy learner's own budget may take
 SLOW_SECONDS = 1800.0  # and that of an off-policy learner
 OVERHEAD = 20e-6  # seconds a step that the on-policy learner adds
 

@@ -28,6 +28,9 @@ class PolicyType(ABC):
     # What `predict` gives: returns [M], the utility [1] of any weights, or that of its anchor's.
     predicts: Literal["returns", "utility", "own utility"] = "returns"
     closed: bool = False  # whether `anchors` gives every policy that it has
+    # Whether it was trained on the results of its own policy at all weights. With chance, a short
+    # list of its policies then serves worse than it does, by less than measuring can show.
+    on_policy: bool = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):

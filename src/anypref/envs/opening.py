@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import gymnasium
-import numpy as np
 
 from anypref.config.schema import Settings
 from anypref.envs import faults
@@ -102,9 +101,7 @@ def open_gymnasium(maker: Maker, env: Any, settings: Settings, making: float) ->
             recipe = recipe._replace(make=_Kept(make), keep_open=True)
         elif not can_open(make):
             recipe = recipe._replace(make=Lent(env))
-    # The first step may compile or load something.
-    seconds = float(np.mean(survey.step_seconds[1:] or survey.step_seconds))
-    return Opened(spec, own_limit, recipe, placement, seconds)
+    return Opened(spec, own_limit, recipe, placement, survey.usual_seconds())
 
 
 class _Kept:

@@ -31,6 +31,7 @@ class Move(NamedTuple):
     reward: Any = None
     ended: bool = False
     seconds: float = 0.0
+    cpu_seconds: float = 0.0  # of this thread
 
 
 def random_play(
@@ -39,25 +40,25 @@ def random_play(
     """Endless legal play, in which the same outputs always lead to the same actions."""
     rng, decode = np.random.default_rng(seed), spec.actions.decoder()
 
-    def call(method: Any, value: Any) -> tuple[tuple, float]:
-        started = time.perf_counter()
+    def call(method: Any, value: Any) -> tuple[tuple, float, float]:
+        cpu, started = time.thread_time(), time.perf_counter()
         rows, error = method([lane], [value])
         if error:
             raise error
-        return rows[0], time.perf_counter() - started
+        return rows[0], time.perf_counter() - started, time.thread_time() - cpu
 
     for episode in itertools.count(seed):
-        row, seconds = call(copies.reset, episode)
+        row, seconds, _ = call(copies.reset, episode)
         seen = flatten_one(spec, row[0], row[1], False)
         yield Move(row, seen, seconds=seconds)
         for age in range(1, limit + 1):
             action = spec.actions.single(decode(random_action(spec.actions, seen, rng)))
-            row, seconds = call(copies.step, action)
+            row, seconds, cpu = call(copies.step, action)
             value, mask, reward, *ends = row
             ended = any(ends) or age == limit
             if value is not None or not ended:
                 seen = flatten_one(spec, value, mask, ended)
-            yield Move(row, seen, as_numbers(reward), ended, seconds)
+            yield Move(row, seen, as_numbers(reward), ended, seconds, cpu)
             if ended:
                 break
 
@@ -82,6 +83,7 @@ class Survey:
         self.keys_seen: dict[str, None] = {}
         self.episodes: list[list[list[float]]] = []  # for each step, each key and the reward
         self.step_seconds: list[float] = []
+        self.cpu_seconds: list[float] = []
         self.reset_seconds = 0.0
         self.steps = 0  # that a trial of this simulator can afford
         self.overwrites = False  # whether a step changes what the one before returned
@@ -146,6 +148,14 @@ class Survey:
             row = [np.nan if value is None else value for value in values]
             self.episodes[-1].append([*row, move.reward.sum()])
         self.step_seconds.append(move.seconds)
+        self.cpu_seconds.append(move.cpu_seconds)
+
+    def usual_seconds(self) -> float:
+        """A step's cost, without the pauses of a busy machine. The median counts a simulator's
+        waiting, and the mean its occasional heavy steps. The first step may load something.
+        """
+        first = int(len(self.step_seconds) > 1)
+        return float(max(np.median(self.step_seconds[first:]), np.mean(self.cpu_seconds[first:])))
 
     def _missing(self) -> list[str]:
         return [name for name in map(plain_name, self.objectives) if name not in self.found]

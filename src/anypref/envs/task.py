@@ -50,7 +50,7 @@ class Task:
     recipe: Recipe  # for copies with Gymnasium's interface
     placement: Placement = field(default_factory=Placement)
     exclusive: bool = False  # whether only one instance may be open at a time
-    step_seconds: float = 0.0  # the measured mean. A pure task's steps count as free
+    step_seconds: float = 0.0  # as measured. A pure task's steps count as free
     order: tuple[int, ...] | None = None  # each objective's place in the recipe's rewards
     default_steps: int = DEFAULT_STEPS
     reference: tuple[float, ...] | None = None

@@ -81,13 +81,15 @@ def measure(
     utilities = _validate(trials, policies, episodes_each, rng)
     trials.until = end
     scores = {rule: float(each.mean()) for rule, each in utilities.items()}
-    if not scores:
-        return Measurement(Selection(policies, "measured", "measured", 0), episodes_each, {})
-    rules = trials.model.policy_type.rules
-    rule = int(np.argmax([scores[name] for name in rules]))
-    lead = utilities[rules[rule]] - utilities["measured"]
-    # A few weights can miss those at which the network alone fails, so a near tie goes against it.
-    direct = lead.mean() > lead.std() / np.sqrt(len(lead)) + 1e-9
+    rules, rule = trials.model.policy_type.rules, 0
+    # A few weights can miss those at which the network alone fails, so a near tie goes against it,
+    # unless training has tried it at all weights.
+    direct = trials.model.policy_type.on_policy and trials.tails.chance
+    if scores:
+        rule = int(np.argmax([scores[name] for name in rules]))
+        lead = utilities[rules[rule]] - utilities["measured"]
+        error = lead.std() / np.sqrt(len(lead)) + 1e-9
+        direct = lead.mean() > (-2 * error if direct else error)
     selection = Selection(policies, "measured", "direct" if direct else "measured", rule)
     return Measurement(selection, episodes_each, scores)
 

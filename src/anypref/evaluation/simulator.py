@@ -75,6 +75,8 @@ class Simulator:
         limit = task.limit or 2**31 - 1
         if task.pure is None:
             self.batch = task.host_batch(_copies(task, settings), limit, "evaluation")
+        elif tables := task.lookup_batch(limit):
+            self.batch = tables
         else:
             from anypref.envs.flat import FlatEnv, JaxBatch
 

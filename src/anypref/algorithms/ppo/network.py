@@ -14,7 +14,7 @@ class PpoNetwork(Network):
     critic gives returns divided by `value_scales`, which follow their size as training goes.
     """
 
-    name = "ppo"
+    name, on_policy = "ppo", True
 
     def layer_shapes(self) -> Shapes:
         hidden, actions = self.architecture.hidden, self.spec.actions
