@@ -58,7 +58,7 @@ def hand_over(
 
 
 def _account(reason: str, settings: Settings, picked: Any) -> dict[str, Any]:
-    keys = dict.fromkeys(["algorithm", "steps", "episodes", *picked, "gamma", "seed"])
+    keys = dict.fromkeys(["algorithm", "steps", "episodes", *picked, "gamma"])
     values = {key: value for key in keys if (value := getattr(settings, key)) is not None}
     options = shlex.join(word for key, value in values.items() for word in (f"--{key}", str(value)))
     return {"algorithm": settings.algorithm, "reason": reason, "options": options}
