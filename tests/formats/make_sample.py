@@ -11,6 +11,7 @@ from untrained import usable
 import anypref
 from anypref.envs.source import find
 from anypref.envs.task import open_task
+from anypref.evaluation import assess
 from anypref.store.files import FORMAT
 from anypref.store.folder import RunFolder
 
@@ -37,7 +38,6 @@ def stop(event):
 
 
 def behaviour(name, source):
-
     settings = RunFolder("anchored" if name == "logged" else name).origin().settings
     task = open_task(find("fruit-tree" if name == "logged" else source), settings)
     agent, obs = anypref.load(name), task.make().reset(seed=0)[0]
@@ -48,6 +48,7 @@ def behaviour(name, source):
 
 
 def main():
+    assess.WEIGHTS = 50  # their returns would be most of the sample
     target = Path(__file__).resolve().with_name(f"format-{FORMAT}.tar.xz")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         anypref.collect("fruit-tree", env_args={"depth": 2}, steps=40, out="log.csv")

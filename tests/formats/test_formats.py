@@ -77,6 +77,18 @@ def test_a_stopped_run_goes_on_from_all_that_it_had(sample, kind, monkeypatch):
     assert after.startswith(before) and after.count("\n") == training["episodes"] + 1
 
 
+@pytest.mark.parametrize("sample", [1], indirect=True)
+def test_a_format_1_log_keeps_the_order_that_it_was_read_in(sample, monkeypatch):
+    monkeypatch.chdir(sample)
+    header, *rows = Path("log.csv").read_text().splitlines()
+    rows = [f"{row},{number % 3}" for number, row in enumerate(rows)]
+    Path("log.csv").write_text("\n".join([f"{header},machine_id", *rows]))
+    anypref.resume("stopped-logged")
+    log = json.loads(Path("stopped-logged/metrics.json").read_text())["log"]
+    assert (log["transitions"], log["episodes"]) == (40, 20)
+    assert json.loads(Path("stopped-logged/settings.json").read_text())["settings"]["log"]["ignore"]
+
+
 @pytest.mark.slow
 def test_a_run_trains_further(sample):
     agent = anypref.learn(from_run=sample / "anchored", steps=100, out=sample / "further")

@@ -68,8 +68,8 @@ def _read_progress(path: Path) -> tuple[np.ndarray, str]:
         return np.zeros((0, 2)), "normalised utility"
     try:
         with path.open(encoding="utf-8", newline="") as file:
-            table = csv.DictReader(file)
-            normalised = "normalised_utility" in (table.fieldnames or ())
+            table = list(csv.DictReader(file))
+            normalised = all(row.get("normalised_utility", "nan") != "nan" for row in table)
             column = "normalised_utility" if normalised else "expected_utility"
             rows = [(float(row["steps"]), float(row[column])) for row in table]
     except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:

@@ -61,8 +61,10 @@ def resume(
             raise AnyprefError(f"The run in {folder.path} uses {address}, and resuming keeps it.")
         if is_code(found.address):
             remember(found.address)
-        stored = flatten(origin.settings.model_dump(exclude_unset=True))
         if is_log(log := source or origin.source or ""):
+            origin = _in_file_order_if_format_1(origin)
+        stored = flatten(origin.settings.model_dump(exclude_unset=True))
+        if is_log(log):
             origin = _with_files_checked(folder, origin, source)
             stored |= flatten({"env_args": env_args or {}})
             split, facts = open_log(log, stored, holds_out(folder))
@@ -83,6 +85,14 @@ def resume(
             if origin != folder.origin():
                 folder.start(origin)
             return session.finish(folder)
+
+
+def _in_file_order_if_format_1(origin: Origin) -> Origin:
+    """Format 1, which has no digest, took no notice of a log's columns of times and units."""
+    if "digest" in origin.model_fields_set:
+        return origin
+    log = origin.settings.log.model_copy(update={"ignore": ("*",)})
+    return origin.model_copy(update={"settings": origin.settings.model_copy(update={"log": log})})
 
 
 def _read_as_saved(folder: RunFolder, task: Task) -> Task:
