@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from untrained import prepared, untrained_run
+from untrained import untrained_run
 
 import anypref
 from anypref.algorithms.registry import built_in
+from anypref.api.prepare import prepare_run
 from anypref.envs.dialogue.acts import Says
 from anypref.envs.dialogue.env import RestaurantDialogue
 from anypref.envs.dialogue.trials import Trials, random_allowed
@@ -77,7 +78,8 @@ def test_bad_options(options, message):
 
 @pytest.mark.parametrize("algorithm", ["envelope", "naive"])
 def test_the_paper_preset_has_the_thesis_network(algorithm):
-    task, settings = prepared("restaurant-dialogue", {"algorithm": algorithm, "preset": "paper"})
+    given = {"algorithm": algorithm, "preset": "paper"}
+    task, _, settings, *_ = prepare_run("restaurant-dialogue", [given])
     shapes = built_in()[algorithm].network(task.spec, settings).parameter_shapes()
     assert round(sum(map(math.prod, shapes.values())) / 1e6) == 113
     assert (settings.episodes, settings.gamma) == (3000, 0.999)

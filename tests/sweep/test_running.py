@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import psutil
@@ -151,8 +150,9 @@ def test_ctrl_c_stops_the_cells_on_a_cluster(sweep, cluster, tmp_path):
     command = [sys.executable, "-m", "anypref", "sweep", sweep, "--scheduler", cluster]
     command += ["--out", tmp_path / "out", "--only", "seed=1"]
     # A shell's background job, as the tests may be, hands down an ignored SIGINT.
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, preexec_fn=heed) as process:
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with subprocess.Popen(command) as process:
+        signal.signal(signal.SIGINT, before)
         cell = stalled(tmp_path)
         process.send_signal(signal.SIGINT)
     assert process.returncode == 130

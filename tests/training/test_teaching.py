@@ -185,7 +185,7 @@ def test_a_person_answers_passes_and_leaves(monkeypatch, capsys):
         (Workshop, {"teacher": lambda obs: 1 / 0}, "step 1: The teacher raised ZeroDivisionError"),
         (
             "mo-mountaincarcontinuous-v0",
-            {"teacher": rush, "algorithm": "dol"},
+            {"teacher": rush, "algorithm": "dol", "max_episode_steps": 20},
             "needs discrete actions",
         ),
     ],

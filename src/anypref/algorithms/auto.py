@@ -79,14 +79,13 @@ def _suitable(facts: Facts, off_policy: str) -> Iterator[Pick]:
             kind = "with the same outcome each time" if deterministic else "with chance outcomes"
             yield Pick(TABLE, f"observations repeat (about {states:,.0f} of them), {kind}", {})
 
-    seconds = min(facts.step_seconds, pilot.seconds / pilot.steps)
-    affordable = SECONDS / (seconds + OVERHEAD)
+    affordable = SECONDS / (facts.step_seconds + OVERHEAD)
     if sparse := _sparse(facts, pilot):
         reason = f"random play seldom changes {sparse}, which calls for directed exploration"
     elif facts.most_copies == 1:
         reason = "only one copy of the simulator can run"
     elif steps < ON_POLICY_STEPS if steps else affordable < OWN_STEPS:
-        reason = f"a step takes {1000 * seconds:.3g} ms"
+        reason = f"a step takes {1000 * facts.step_seconds:.3g} ms"
         reason = f"the budget is about {steps:,.0f} steps" if steps else reason
         reason += ", so each one must be reused"
     else:

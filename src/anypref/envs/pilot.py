@@ -23,7 +23,6 @@ class Pilot(NamedTuple):
     actions: list[bytes]
     outcomes: list[bytes]  # the reward, the next observation and whether the task ended
     rewards: np.ndarray  # [steps, M]
-    seconds: float
 
     @property
     def steps(self) -> int:
@@ -74,10 +73,9 @@ def fly(task: Task) -> Pilot:
             cut |= task.limit is None and lengths[-1] == EPISODE_CAP and not ends[-1]
             if slow:
                 break
-        seconds = time.perf_counter() - start
     endless = cut and not ends[-1] and len(lengths) == 1
     arrays = np.array(lengths), np.array(ends)
-    return Pilot(*arrays, endless, seen, taken, outcomes, np.array(rewards), seconds)
+    return Pilot(*arrays, endless, seen, taken, outcomes, np.array(rewards))
 
 
 def _key(observation: Observation) -> bytes:
