@@ -2,8 +2,9 @@
 
     ANYPREF_TEST_DATA=... python benchmarks/intervals.py [TASK...]
 
-Each task is trained once. Measuring and `choose` are then repeated over seeds, and every interval
-goes to intervals.csv. All tasks but `Claims` are users' simulators, kept beside the test data.
+Each task is trained once, by the algorithm that `auto` picks. Measuring and `choose` are then
+repeated over seeds, and every interval goes to intervals.csv. All tasks but `Claims` are users'
+simulators, kept beside the test data.
 """
 
 import argparse
@@ -137,11 +138,11 @@ TRIALS = {
         30, 30, "premiums", {"claims": -0.99 * 10 / (Claims.SHAPE - 1)}, 200,
     ),
     "Home": Trial(
-        f"{CASES}/home.py:Home", home_truth, 60_000, {"gamma": 1, "env_args": {"miss": True}},
+        f"{CASES}/home.py:Home", home_truth, 1_000_000, {"gamma": 1, "env_args": {"miss": True}},
         4, 10, "bill", {"missed": -0.05},
     ),
     "Cluster": Trial(
-        f"{CASES}/cluster.py:Cluster", cluster_truth, 30_000, {"gamma": 0.99},
+        f"{CASES}/cluster.py:Cluster", cluster_truth, 1_000_000, {"gamma": 0.99},
         6, 3, "money", {"delay": -500},
     ),
 }  # fmt: skip
@@ -149,10 +150,10 @@ TRIALS = {
 
 def measured(name, trial, seed):
     """The task's one trained model, measured under `seed` in a run folder of its own."""
-    settings = trial.settings | {"algorithm": "anchored"}
-    quick = settings | {"evaluation.steps": 2000, "evaluation.checks": 0}
-    trained, _ = learned(f"intervals/{name}", trial.source, 0, steps=trial.steps, set=quick)
-    task, _, settings, *_ = prepare_run(trial.source, [settings | {"seed": seed}])
+    quick = trial.settings | {"evaluation.steps": 2000, "evaluation.checks": 0}
+    trained, metrics = learned(f"intervals/{name}", trial.source, 0, steps=trial.steps, set=quick)
+    given = trial.settings | {"algorithm": metrics["algorithm"], "seed": seed}
+    task, _, settings, *_ = prepare_run(trial.source, [given])
     folder = RunFolder(WORK / "intervals" / name / "measured")
     shutil.rmtree(folder.path, ignore_errors=True)
     folder.start(Origin.new(task.maker.name, task.maker.address, settings))
