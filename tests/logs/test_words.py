@@ -1,11 +1,16 @@
 import json
+import re
+from functools import partial
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from untrained import settings_for, untrained_model
 
+import anypref
 from anypref.agent.agent import Agent
 from anypref.agent.selection import Policies, Selection
+from anypref.api import execute
 from anypref.errors import AnyprefError
 from anypref.spec import Spec
 
@@ -95,3 +100,64 @@ def test_an_export_takes_and_gives_words(read, action):
     assert json.loads(session.get_modelmeta().custom_metadata_map["words"])["obs"][0] == [*SKIES]
     with pytest.raises(Exception, match=r"obs\[0\] must be a word that the log has"):
         session.run(None, {"obs": [["hail", "1"]], "weights": weights})
+
+
+class Roof(gym.Env):
+    """Opening pays in the sun and costs in the rain. Its numbers aren't in the words' order."""
+
+    objective_names = ("air", "dry")
+    observation_space = gym.spaces.MultiDiscrete([3, 4])
+    action_space = gym.spaces.Discrete(3)
+
+    def __init__(self, numbers=None, skies=(0, 1, 0, 0), jammed=False):
+        self.word_numbers, self.skies, self.jammed = numbers, skies, jammed
+
+    def reset(self, seed=None, options=None):
+        self.hour = 0
+        return np.array([self.skies[0], 0]), {}
+
+    def action_masks(self):
+        return [not (self.jammed and self.hour == 2), True, True]
+
+    def step(self, action):
+        assert self.action_masks()[action]
+        opened, rain = action == 0, self.skies[self.hour]
+        self.hour += 1
+        after = np.array([self.skies[self.hour % 4], self.hour % 4])
+        return (
+            after,
+            [opened - 9.0 * (action == 1), -float(opened and rain)],
+            self.hour == 4,
+            False,
+            {},
+        )
+
+
+NUMBERS = {"obs[0]": {"Sun": 0, "rain": 1, "hail": 2}, "action": {"open": 0, "shut": 2}}
+
+
+def test_an_environment_that_numbers_the_words_measures_and_runs_the_agent(tmp_path):
+    rng, run = np.random.default_rng(0), tmp_path / "run"
+    lines = ["obs_sky,obs_hour,action,reward_air,reward_dry,terminated"]
+    for hour, opened in zip(np.tile(range(4), 100), rng.integers(2, size=400), strict=True):
+        sky, action = "rain" if hour == 1 else "sun", ("shut", "open")[opened]
+        lines.append(f"{sky},{hour},{action},{opened},{-opened * (hour == 1)},{int(hour == 3)}")
+    (tmp_path / "log.csv").write_text("\n".join(lines))
+    anypref.learn(tmp_path / "log.csv", out=run)
+
+    template = re.escape("word_numbers = {'obs[0]': {'rain': ..., 'sun': ...}, 'action': {'open'")
+    for numbers in (None, NUMBERS | {"action": {"open": 0, "shut": 0}}):
+        with pytest.raises(AnyprefError, match=template):
+            anypref.analyse(run, env=partial(Roof, numbers))
+    with pytest.raises(AnyprefError, match=r"obs\[0\] is 2, for which the log has no word"):
+        execute.run(run, [1, 1], source=partial(Roof, NUMBERS, skies=(0, 2, 0, 0)))
+    with pytest.raises(AnyprefError, match="can only be measured and run"):
+        anypref.learn(partial(Roof, NUMBERS), from_run=run, out=tmp_path / "further")
+    jammed = execute.run(run, [1, 0], source=partial(Roof, NUMBERS, jammed=True))
+    assert jammed["undiscounted"] == {"air": 3, "dry": -1}
+
+    anypref.analyse(run, env=partial(Roof, NUMBERS))
+    agent = anypref.load(run)
+    assert agent.front.label == "measured"
+    assert sorted(agent.front.totals.tolist()) == [[3, 0], [4, -1]]
+    assert [agent.act(obs, [1, 5]) for obs in (["sun", 0], ["rain", 1])] == ["open", "shut"]

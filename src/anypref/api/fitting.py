@@ -7,6 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from anypref.agent.agent import Agent
+from anypref.api.words import (
+    Numbers,
+    Translation,
+    declared_numbers,
+    numbered_actions,
+    translated,
+    words_of,
+)
 from anypref.config.schema import Settings
 from anypref.envs.rewards import plain_name
 from anypref.envs.source import Source, find
@@ -28,15 +36,18 @@ def open_for(agent: Agent, source: Source, settings: Settings) -> Task:
         # The objectives are keys of `info`, and the run's settings say which of them are totals.
         update = {} if named else {"objectives": keys}
         task = open_task(maker, settings.model_copy(update=update))
-    return fitted(agent, task)
+    return fitted(agent, task, translating=True)
 
 
-def fitted(agent: Agent, task: Task) -> Task:
+def fitted(agent: Agent, task: Task, translating: bool = False) -> Task:
     """`task` as the agent knows it, if the agent can act in it.
 
     Objectives and the parts of an observation are matched by name, in any order and letter case.
-    Objectives with other names, such as numbers, are matched by place.
+    Objectives with other names, such as numbers, are matched by place. `translating` lets an
+    agent with words play it, though it can't train there.
     """
+    if isinstance(task.recipe.make, Translation):
+        return task
     ours, theirs = agent.spec, task.spec
 
     def refuse(what: str, own: str, other: str, hint: str = "") -> AnyprefError:
@@ -44,10 +55,10 @@ def fitted(agent: Agent, task: Task) -> Task:
             f"The agent's {what} ({own}) are not those of {task.maker.name} ({other}).{hint}"
         )
 
-    if ours.actions.words or any(field.words for field in ours.observations.fields):
+    if words_of(ours) and not translating:
         raise AnyprefError(
-            f"The agent learned from a log with words, and {task.maker.name} has numbers in their "
-            "place. Write the log with the environment's numbers, and learn again."
+            f"The agent learned from a log with words, so it can only be measured and run in "
+            f"{task.maker.name}. Write the log with the environment's numbers, and learn again."
         )
     if (order := _match_objectives(ours.objectives, theirs.objectives)) is None:
         raise refuse("objectives", ", ".join(ours.objectives), ", ".join(theirs.objectives))
@@ -60,19 +71,25 @@ def fitted(agent: Agent, task: Task) -> Task:
         layouts = _layout(ours.observations), _layout(theirs.observations)
         raise refuse("observations", *layouts, hint * unnamed)
     # A log may never show the first or last actions, so its agent can have fewer.
-    known, offered = (_choices(spec.actions) for spec in (ours, theirs))
+    numbers = declared_numbers(ours, task)
+    known, offered = (_choices(spec.actions, numbers) for spec in (ours, theirs))
     if not ({*known} <= {*offered} or _within(ours.actions, theirs.actions)):
         raise refuse("actions", *(" to ".join({x[0]: 0, x[-1]: 0}) for x in (known, offered)))
     if order != sorted(order):
         task = task.reordered(order)
     observations = ObservationSpace(fields=fields)
-    actions = ours.actions
+    actions = theirs.actions if numbers and not ours.actions.continuous else ours.actions
     if actions.continuous:  # a log's one column fits a box of shape (1,)
         actions = actions.model_copy(
             update={"shape": theirs.actions.shape, "dtype": theirs.actions.dtype}
         )
     spec = Spec(observations=observations, actions=actions, objectives=ours.objectives)
-    return dataclasses.replace(task, spec=spec)
+    task = dataclasses.replace(task, spec=spec)
+    if not numbers:
+        return task
+    return translated(
+        task, ours, numbers, None if actions.continuous else [*map(offered.index, known)]
+    )
 
 
 def _places(ours: Sequence[str], theirs: Sequence[str]) -> list[int | None]:
@@ -134,10 +151,10 @@ def _within(ours: ActionSpace, theirs: ActionSpace) -> bool:
     return bool((low >= least).all() and (high <= most).all())
 
 
-def _choices(actions: ActionSpace) -> list[str]:
+def _choices(actions: ActionSpace, numbers: Numbers) -> list[str]:
     if actions.continuous:
         return [f"real numbers of shape {actions.shape} from {actions.low} to {actions.high}"]
-    return [*map(str, actions.table().tolist())]
+    return numbered_actions(actions, numbers)
 
 
 def _layout(space: ObservationSpace) -> str:
