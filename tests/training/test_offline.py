@@ -179,6 +179,23 @@ def test_rows_that_an_earlier_run_may_have_seen_grade_nothing(tmp_path):
     assert anypref.learn(other, from_run=first, out=tmp_path / "other").front.label == "predicted"
 
 
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_run_that_resumes_on_a_changed_log_grades_nothing(edited, tmp_path):
+    log, run = room_log(tmp_path / "log.csv"), tmp_path / "run"
+
+    def stop(event):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        anypref.learn(log, out=run, set={"checkpoint_seconds": 0}, callback=stop)
+    lines = log.read_text().splitlines()
+    log.write_text("\n".join([lines[0], *lines[1 + 4 * edited :], ""]))
+    with pytest.raises(AnyprefError, match=r"log\.csv has changed"):
+        anypref.resume(run)
+    moved = log.rename(tmp_path / "moved.csv")
+    assert anypref.resume(run, source=moved).front.label == ("predicted" if edited else "estimated")
+
+
 @pytest.mark.slow
 def test_a_format_1_run_that_resumes_is_not_called_estimated(tmp_path, monkeypatch):
     with tarfile.open(Path(toys.__file__).with_name("formats") / "format-1.tar.xz") as archive:

@@ -1,11 +1,13 @@
 """Read a log for a run, and settle which of its rows training may see."""
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from anypref.agent.files import load_agent
 from anypref.algorithms.algorithm import Facts
+from anypref.components.evidence import row_hashes
 from anypref.config.resolve import resolve
 from anypref.envs.describe import describe_actions, describe_observations
 from anypref.envs.source import Source
@@ -15,14 +17,17 @@ from anypref.store.files import read_json, write_json
 from anypref.store.folder import RunFolder
 
 if TYPE_CHECKING:
+    from anypref.logs.logged import Logged
     from anypref.training.offline import Split
 
 # In a run whose training has never seen the held-out rows. Format 1 runs trained on all rows.
 MARK = "held-out.json"
 
 
-def open_log(source: Source, layer: Mapping[str, Any], holding_out: bool) -> tuple["Split", Facts]:
-    """`layer` holds the settings by dotted key."""
+def open_log(
+    source: Source, layer: Mapping[str, Any], holding_out: bool | set[str | None]
+) -> tuple["Split", Facts]:
+    """`layer` holds the settings by dotted key. `holding_out` can be what `holds_out` gives."""
     from anypref.logs.read import read_log
     from anypref.training.offline import Split
 
@@ -33,6 +38,8 @@ def open_log(source: Source, layer: Mapping[str, Any], holding_out: bool) -> tup
     )
     describers = (describe_observations, describe_actions)
     log = read_log(str(source), settings.log, settings.objectives, describers)
+    if isinstance(holding_out, set):  # a log that has changed is split in another way
+        holding_out = holding_out <= {_fingerprint(log)}
     split = Split.of(log, holding_out)
     continuous = log.spec.actions.continuous
     return split, Facts(spec=log.spec, logged=True, continuous=continuous, log=split.training)
@@ -42,19 +49,31 @@ def mark(folder: RunFolder, split: "Split") -> None:
     if split.held is None:
         folder.inside(MARK).unlink(missing_ok=True)
     else:
-        write_json(folder.inside(MARK), {"rows": len(split.held.rows)})
+        write_json(
+            folder.inside(MARK), {"rows": len(split.held.rows), "log": _fingerprint(split.whole)}
+        )
+
+
+def _fingerprint(log: "Logged") -> str:
+    return hashlib.sha256(row_hashes(log.transitions).tobytes() + log.starts.tobytes()).hexdigest()
 
 
 def learned_from_log(folder: RunFolder) -> bool:
     return "log" in read_json(folder.runs()[0].metrics)
 
 
-def holds_out(folder: RunFolder) -> bool:
-    """Whether a stopped run has kept rows from training, or has yet to train on any."""
-    return all(
-        (run.path / MARK).exists() or not (run.finished or run.checkpoint.exists())
+def holds_out(folder: RunFolder) -> set[str | None]:
+    """The logs whose held-out rows a stopped run has never seen, and None if it saw every row.
+
+    The set is empty if it has yet to train on any.
+    """
+    further = folder.origin().settings.from_run is not None
+    marks = [
+        run.path / MARK
         for run in folder.runs()
-    )
+        if further or run.finished or run.checkpoint.exists()
+    ]
+    return {read_json(path).get("log", "") if path.exists() else None for path in marks}
 
 
 def unseen_by(earlier: str | Path | None, address: str, layer: Mapping[str, Any]) -> bool:
@@ -72,4 +91,4 @@ def unseen_by(earlier: str | Path | None, address: str, layer: Mapping[str, Any]
         return unseen_by(origin.settings.from_run, address, layer)
     reading = resolve({key: x for key, x in layer.items() if key.startswith("log.")}).log
     same = origin.digest == source_digest(address) if origin.digest else origin.source == address
-    return same and reading == origin.settings.log and holds_out(folder)
+    return same and reading == origin.settings.log and None not in holds_out(folder)
