@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 
 from anypref.agent.model import Model
+from anypref.algorithms.dataset import piece_returns
 from anypref.algorithms.holdout import hold_out, places, without
 from anypref.components.policy_type import PolicyType
+from anypref.config.log import LogSettings
 from anypref.evaluation.logged.gains import improvement
 from anypref.evaluation.logged.grade import Grader
 from anypref.evaluation.logged.pooled import Pooled
 from anypref.evaluation.logged.stepwise import Stepwise
 from anypref.logs.logged import Logged
+from anypref.logs.read import read_log
 from anypref.spaces import ActionSpace, Field, ObservationSpace
 from anypref.spec import Observation, Outcome, Spec, Transition
 
@@ -58,12 +61,14 @@ def holds(estimate, truth):
     return ((low - 1e-5 <= truth) & (truth <= high + 1e-5)).all()
 
 
-def coin(seed, steps=40_000):
+def coin(seed, steps=40_000, slips=1):
     """No action changes the 80% chance of recovery."""
     rng = np.random.default_rng(seed)
     obs, action = rng.integers(300, size=steps + 1), rng.integers(8, size=steps)
     ended = rng.random(steps) < 0.15
-    reward = np.column_stack([ended & (rng.random(steps) < 0.8), -action])
+    recovered = ended & (rng.random(steps) < 0.8)
+    action = np.where(rng.random(steps) < slips, action, obs[:-1] % 2)
+    reward = np.column_stack([recovered, -action])
     return logged(obs[:-1], action, reward, obs[1:], ended, actions=8)
 
 
@@ -185,8 +190,27 @@ def test_intervals_for_a_pick_among_many_are_wider():
     assert (picked > 1.2 * plain).all()
 
 
-def test_a_last_step_that_the_reader_had_to_drop_still_counts():
-    step = np.tile(np.arange(9), 100)
-    log = logged(0 * step, np.arange(900) % 2, np.ones(900), 0 * step, step == 8, cut=True)
-    log = log._replace(reading={"dropped": {"no next observation": 100}})
-    assert grade(log, [0])[1].totals[0, 0] == pytest.approx(10)
+@pytest.mark.parametrize("ending", [0, 5])
+def test_the_last_reward_of_a_truncated_episode_counts_without_a_next_observation(ending, tmp_path):
+    """Each step pays 1, and the last one 50 more for action 1. `ending` episodes terminate."""
+    rng, lines = np.random.default_rng(0), ["obs,action,reward_a,terminated,truncated"]
+    for episode, step in np.ndindex(200, 10):
+        action, ends = rng.integers(2), [episode < ending, episode >= ending]
+        flags = ",".join(str(int(end and step == 9)) for end in ends)
+        lines.append(f"{step},{action},{1 + 50 * action * (step == 9)},{flags}")
+    (tmp_path / "log.csv").write_text("\n".join(lines))
+    log = read_log(tmp_path / "log.csv", LogSettings())
+    assert log.dropped == 200 - ending
+    paid = sum(int(line.split(",")[2]) for line in lines[1:])
+    assert piece_returns(log.completed()[0], 1).sum() == paid
+    grader, front = grade(log, [0, 1])
+    assert front.totals[:, 0] == pytest.approx([10, 60], abs=0.01)
+    assert holds(grader.behaviour().estimate(discounted=False), 35)
+
+
+def test_a_table_with_chance_gaps_is_about_as_sure_as_its_rows_allow():
+    """With its action taken one time in forty, no estimate from the 24,000 held-out rows has an
+    interval narrower than 0.165.
+    """
+    front = grade(coin(0, slips=0.2), [5], gamma=0.99)[1].estimate(discounted=False)
+    assert holds(front, [0.8, -5 / 0.15]) and 0.15 < front.margins().sum(axis=0)[0, 0] < 0.4

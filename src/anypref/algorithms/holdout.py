@@ -99,4 +99,5 @@ def without(log: Logged, held: np.ndarray) -> Logged:
         starts=starts,
         probabilities=None if log.probabilities is None else log.probabilities[kept],
         broken=Pieces(episode[kept[starts]], age[kept[starts]], whole),
+        last_steps=None,
     )

@@ -41,6 +41,20 @@ def _standard(table: np.ndarray) -> np.ndarray:
     return (centred / centred.std(axis=0).clip(1e-30) * (np.ptp(table, axis=0) > 0)).astype("f4")
 
 
+def with_ramps(points: np.ndarray, ramps: int) -> np.ndarray:
+    """Features for a linear model: a constant, the coordinates, and random ramps in them."""
+    rng, count = np.random.default_rng(0), min(ramps, len(points)) * bool(points.shape[1])
+    # Each ramp lies along one to three coordinates, and bends at a logged state.
+    ranks = rng.random((points.shape[1], count)).argsort(axis=0)
+    directions = rng.standard_normal(ranks.shape) * (ranks <= np.arange(count) % 3)
+    bends = points @ directions.astype(points.dtype)
+    bends -= bends[rng.integers(len(points), size=count), np.arange(count)]
+    np.maximum(bends, 0, out=bends)
+    bends -= bends.mean(axis=0)
+    bends /= bends.std(axis=0).clip(0.1)
+    return np.concatenate([np.ones((len(points), 1), points.dtype), points, bends], axis=1)
+
+
 class ActionBasis:
     """Flat actions as shares [B, K] of a few kinds: one-hot, or interpolated between knots."""
 

@@ -92,8 +92,10 @@ def _marked_out(table: Table, order: Order, last: np.ndarray) -> bool:
 
 def usable_rows(
     table: Table, order: Order, cells: Cells, episodes: Episodes
-) -> tuple[np.ndarray, dict[str, int]]:
-    """The places in the order of the rows that make a transition, and why the others don't."""
+) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
+    """The places in the order of the rows that make a transition, those of the last steps that
+    lack only a next observation, and why the rows that make none don't.
+    """
     columns, rows = order.columns, order.rows
     following = [*columns.next_observations, *columns.next_mask]
     for column, empty in cells.empty.items():
@@ -122,8 +124,9 @@ def usable_rows(
     }
     kept, dropped = np.ones(len(rows), bool), {}
     for reason, bad in reasons.items():
-        dropped[reason] = int((kept & bad).sum())
-        kept &= ~bad
+        lost, kept = kept & bad, kept & ~bad
+        dropped[reason] = int(lost.sum())
+    last = lost & episodes.last & np.roll(kept & episodes.followed, 1)  # for the last reason alone
     dropped["an empty cell"] += table.rows - len(rows)
     if not kept.any():
         raise AnyprefError(
@@ -131,7 +134,7 @@ def usable_rows(
             "next_ columns for observations and masks, or check log.episode and log.step. If "
             "each row stands alone, use --set log.independent=true."
         )
-    return np.flatnonzero(kept), dropped
+    return np.flatnonzero(kept), np.flatnonzero(last), dropped
 
 
 def cut(episodes: Episodes, kept: np.ndarray) -> tuple[np.ndarray, Pieces]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
+from anypref.components.trees import take
 from anypref.errors import TooLargeError
 from anypref.spaces import ActionSpace, ObservationSpace
 from anypref.spec import Spec, Transition
@@ -18,6 +19,14 @@ class Pieces(NamedTuple):
     episode: np.ndarray  # int: the episode's number, from 0
     offset: np.ndarray  # int: how many of the episode's steps come before the piece
     whole: np.ndarray  # bool: the piece is all of its episode
+
+
+class LastSteps(NamedTuple):
+    """The last rows of episodes that were cut off, where the table has no next observation."""
+
+    after: np.ndarray  # the transition that each one follows
+    rows: Transition  # in which the observation stands in for the next one
+    probabilities: np.ndarray | None
 
 
 class Logged(NamedTuple):
@@ -36,6 +45,7 @@ class Logged(NamedTuple):
     probabilities: np.ndarray | None = None
     reading: Mapping[str, Any] = {}  # how the table was read, as `logs.reading` describes
     broken: Pieces | None = None  # None if every piece is a whole episode
+    last_steps: LastSteps | None = None  # nothing can be learned from them, but their rewards count
 
     @property
     def pieces(self) -> Pieces:
@@ -46,6 +56,22 @@ class Logged(NamedTuple):
     def true_starts(self) -> np.ndarray:
         """The rows at which episodes begin. The other `starts` come after a hole."""
         return self.starts[self.pieces.offset == 0]
+
+    def completed(self) -> tuple["Logged", np.ndarray]:
+        """The log with its last steps among the transitions, and for each of those [N] the
+        number of its row here, or for a last step that of the row before it.
+        """
+        size = len(self.transitions.action)
+        if self.last_steps is None:
+            return self, np.arange(size)
+        after, rows, chances = self.last_steps
+        source = np.append(np.arange(size), after)
+        order = np.argsort(source, stable=True)
+        both = take(join([self.transitions, rows]), order)
+        starts = np.searchsorted(source[order], self.starts)
+        chances = None if chances is None else join([self.probabilities, chances])[order]
+        log = self._replace(transitions=both, starts=starts, probabilities=chances, last_steps=None)
+        return log, source[order]
 
 
 def join(parts: Sequence[Any]) -> Any:

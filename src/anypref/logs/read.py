@@ -17,7 +17,7 @@ from anypref.logs.columns import Columns, find_columns, is_known
 from anypref.logs.csv_table import CsvTable
 from anypref.logs.episodes import Episodes, cut, find_ends, usable_rows
 from anypref.logs.layout import describe_observations
-from anypref.logs.logged import Logged, require_room, row_bytes
+from anypref.logs.logged import LastSteps, Logged, require_room, row_bytes
 from anypref.logs.minari_dataset import Describe, read_minari
 from anypref.logs.names import Name
 from anypref.logs.order import Order, put_in_order
@@ -89,18 +89,21 @@ def _read(table: Table, settings: LogSettings, objectives: tuple[str, ...] | Non
     order = put_in_order(table, columns, cells.data, settings)
     episodes = find_ends(table, order, cells, settings)
     check_unused(table, order, episodes.last)
-    kept, dropped = usable_rows(table, order, cells, episodes)
-    starts, pieces = cut(episodes, kept)
-    rows = order.rows[kept]
-    now, then = _observations(table, spec, order, cells, episodes, elements, kept)
-    terminated, truncated = episodes.terminated[kept], episodes.truncated[kept]
-    truncated[starts - 1] |= ~terminated[starts - 1]
-    outcome = Outcome(then, _stack(cells.data, columns.rewards, rows), terminated, truncated)
-    transitions = Transition(now, action[rows], outcome)
-    _check_masks(table, columns, transitions, rows)
-    if probabilities is not None:
-        probabilities = probabilities[rows]
-    log = Logged(spec, transitions, starts, table.rows - len(kept), probabilities, broken=pieces)
+    kept, last, dropped = usable_rows(table, order, cells, episodes)
+
+    def steps(places: np.ndarray) -> tuple[Transition, np.ndarray | None]:
+        rows = order.rows[places]
+        now, then = _observations(table, spec, order, cells, episodes, elements, places)
+        ends = episodes.terminated[places], episodes.truncated[places]
+        outcome = Outcome(then, _stack(cells.data, columns.rewards, rows), *ends)
+        _check_masks(table, columns, transitions := Transition(now, action[rows], outcome), rows)
+        return transitions, None if probabilities is None else probabilities[rows]
+
+    (transitions, chances), (starts, pieces) = steps(kept), cut(episodes, kept)
+    transitions.outcome.truncated[starts - 1] |= ~transitions.outcome.terminated[starts - 1]
+    log = Logged(spec, transitions, starts, table.rows - len(kept), chances, broken=pieces)
+    if len(last):
+        log = log._replace(last_steps=LastSteps(np.searchsorted(kept, last - 1), *steps(last)))
 
     names, roles = [name.text for name in table.names], order.columns.roles
     used = {column for members in roles.values() for column in members}

@@ -109,7 +109,8 @@ class OfflineSetup(Setup):
             # The front is settled here, before any held-out row is looked at.
             safe = probes[:0]
             if isinstance(model.policy_type, CautiousQNetwork):
-                safe = model.condition(spread_weights(objectives + 1, objectives), CAUTIOUS)
+                count = max(objectives + 1, self.grader.affordable // 3)
+                safe = model.condition(spread_weights(count, objectives), CAUTIOUS)
             count = max(self.grader.affordable - len(safe), objectives + 1)
             picked = np.concatenate([thinned_predictions(found, count).condition, safe])
             table, behaviour = self.grader.grade(model, picked), self.grader.behaviour()
@@ -134,7 +135,7 @@ class OfflineSetup(Setup):
     def _coverage(self) -> dict[str, Any]:
         log, pieces = self.split.whole, self.split.whole.pieces
         actions, space = log.transitions.action, log.spec.actions
-        returns = piece_returns(log, self.settings.gamma)[pieces.whole]
+        returns = piece_returns(log.completed()[0], self.settings.gamma)[pieces.whole]
         counts: dict[str, float] = {}
         if not space.continuous:
             counts = {"actions": space.size, "actions_logged": len(np.unique(actions))}

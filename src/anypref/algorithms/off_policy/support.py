@@ -11,15 +11,19 @@ import numpy as np
 import optax
 
 from anypref.algorithms.dataset import Dataset, Sampler
+from anypref.algorithms.neighbourhoods import coordinates, with_ramps
 from anypref.components.networks.qnetwork import QNetwork
 from anypref.components.policy_type import Tensors
 from anypref.components.trees import take
 from anypref.envs.precision import jit
+from anypref.logs.logged import Logged, join
 from anypref.spaces import Array
 from anypref.spec import Observation
 
 ENOUGH = 5  # tries of an action, in a stochastic task, that count as full support
 SHORT, LOOSEST = 2000, 0.05  # rows past which the threshold falls, and its least share
+MOST_ROWS, RAMPS, ROWS_A_RAMP = 100_000, 224, 40  # for judging how common an observation is
+SHARPNESS = 4  # a ratio of leverages understates that of densities, as the features are smooth
 BATCH = 256
 STAGE = 50  # updates in one compiled call, and between looks at the held-out rows
 
@@ -41,6 +45,10 @@ def learn_support(network: QNetwork, statistics: Tensors, log: Dataset, updates:
     labelled = (log.logged.transitions.observation, log.logged.transitions.action)
     # An action that was tried often enough is supported, however rarely it was chosen.
     mass = np.minimum(log.tries, 1 if log.verdict == "deterministic" else ENOUGH) / log.tries
+    if not log.repetitive:
+        # This alone never takes an action below the threshold.
+        most = (network.architecture.support or 1) ** -0.5
+        mass = mass * familiarity(log.logged, most)
 
     def drawing(mass: np.ndarray) -> Any:
         sampler = Sampler(mass)
@@ -54,6 +62,26 @@ def learn_support(network: QNetwork, statistics: Tensors, log: Dataset, updates:
         stages = learner.fit(drawing(mass * ~held), stages, held_out)[1]
     parameters = learner.fit(drawing(mass), stages)[0]
     return {f"support.{name}": tensor for name, tensor in parameters.items()}
+
+
+def familiarity(log: Logged, most: float) -> np.ndarray:
+    """For each row [N], how much more common its next observation is than its own, within a factor
+    of `most`. It is 0 for the rows beyond MOST_ROWS, which are left out at random.
+
+    Steps that are each likely can add up to a state that the log never saw: random play seldom
+    puts a job off twenty times running. An observation's leverage, in a regression on the logged
+    ones, is about one over the number of rows that are like it.
+    """
+    ratio = np.zeros(len(log.transitions.action))
+    rows = np.random.default_rng(0).permutation(len(ratio))[:MOST_ROWS]
+    observation, _, outcome = take(log.transitions, rows)
+    points = coordinates(log.spec, join([observation, outcome.observation]))
+    features = with_ramps(points, min(RAMPS, len(rows) // ROWS_A_RAMP))
+    own = features[: len(rows)].astype(float)
+    lower = np.linalg.cholesky(own.T @ own + np.eye(own.shape[1]))
+    now, then = np.split(((features @ np.linalg.inv(lower).T.astype("f4")) ** 2).sum(axis=1), 2)
+    ratio[rows] = np.where(outcome.terminated, 1, (now / then) ** SHARPNESS).clip(1 / most, most)
+    return ratio
 
 
 class SupportLearner:

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from anypref.algorithms.neighbourhoods import with_ramps
+
 
 class Features:
     """A state has a constant, its coordinates, random `ramps` in them, and any `more`.
@@ -21,18 +23,9 @@ class Features:
         bent: bool = True,
         more: np.ndarray | None = None,
     ) -> None:
-        rng, count = np.random.default_rng(0), min(ramps, len(points)) * bool(points.shape[1])
-        # Each ramp lies along one to three coordinates, and bends at a logged state.
-        ranks = rng.random((points.shape[1], count)).argsort(axis=0)
-        directions = rng.standard_normal(ranks.shape) * (ranks <= np.arange(count) % 3)
-        bends = points @ directions.astype(points.dtype)
-        bends -= bends[rng.integers(len(points), size=count), np.arange(count)]
-        np.maximum(bends, 0, out=bends)
-        bends -= bends.mean(axis=0)
-        bends /= bends.std(axis=0).clip(0.1)
-        parts = [np.ones((len(points), 1), points.dtype), points, bends]
-        self.state = np.concatenate(parts if more is None else [*parts, more], axis=1)
-        shared = np.clip(interactions // kinds, 1, 1 + points.shape[1] + count * bent)
+        smooth = with_ramps(points, ramps)
+        self.state = smooth if more is None else np.concatenate([smooth, more], axis=1)
+        shared = np.clip(interactions // kinds, 1, smooth.shape[1] if bent else 1 + points.shape[1])
         self.shared = np.ascontiguousarray(self.state[:, :shared])
         self.width = self.state.shape[1]
         self.size = self.width + kinds * int(shared)

@@ -7,7 +7,8 @@ import numpy as np
 
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies
-from anypref.algorithms.holdout import Holdout
+from anypref.algorithms.holdout import Holdout, places
+from anypref.components.evidence import judge
 from anypref.components.trees import take
 from anypref.evaluation.logged.horizon import horizon_of
 from anypref.evaluation.logged.pooled import Pooled
@@ -21,14 +22,19 @@ FEWEST_POLICIES, MOST_POLICIES = 16, 256
 NOISY_POLICIES = 32
 OPERATIONS = 3e11  # that grading may take, as far as FEWEST_POLICIES allows
 WIDEST, BESIDE_NARROWEST = 1.0, 2.0  # an interval's limit: in scales, and in the surest policy's
-MISSING_STEP = 0.25  # the share by which an episode's missing last step may differ
 DECISIONS = 2**16  # actions that a model weighs in one call
 
 
 class Grader:
     def __init__(self, log: Logged, held: Holdout, gamma: float) -> None:
+        deterministic = judge(log.transitions) == "deterministic"
+        log, source = log.completed()
         self.horizon = horizon_of(log, gamma)
-        self.sample = Sample(log, held, self.horizon.limit)
+        # A last step needs no next observation if a time limit ends the episode there.
+        usable = (np.diff(source, prepend=-1) > 0) | (places(log).age + 1 == self.horizon.limit)
+        rows = np.flatnonzero(usable & np.isin(source, held.rows))
+        held = Holdout(rows, held.group[np.searchsorted(held.rows, source[rows])])
+        self.sample = Sample(log, held, self.horizon.limit, deterministic)
         kind = Stepwise if suits(self.sample, self.horizon.limit) else Pooled
         self.estimator: Estimator = kind(self.sample, self.horizon.limit, self.horizon.discounts)
         self.logged = {key: value_of(self.sample, x) for key, x in self.estimator.logged.items()}
@@ -64,13 +70,13 @@ class Grader:
 
     def _table(self, conditions: np.ndarray, values: Sequence[dict[float, Value]]) -> Policies:
         kinds = []
-        for discount, (floor, ceiling) in zip(*self.horizon[1:3], strict=True):
+        for discount, (floor, ceiling) in zip(
+            self.horizon.discounts, self.horizon.bounds, strict=True
+        ):
             logged = self.logged[discount]
-            mean, errors, variance, bias, last = map(
+            mean, errors, variance, bias = map(
                 np.array, zip(*(v[discount] for v in values), strict=True)
             )
-            if self.horizon.one_more:  # it is taken to pay about what the step before it does
-                mean, bias = mean + discount * last, bias + MISSING_STEP * np.abs(last)[:, None]
             # An estimate that the rewards can't add up to is off by at least its excess.
             bounded = mean.clip(floor, ceiling)
             bias = bias + np.abs(mean - bounded)[:, None]

@@ -14,8 +14,6 @@ class Horizon(NamedTuple):
     limit: int  # the length at which most episodes stop, or 0 if there is none
     discounts: tuple[float, ...]  # for returns and then, if episodes end, for totals
     bounds: np.ndarray  # [len(discounts), 2, M]: the least and the most that an episode can earn
-    # Whether episodes have one more step, whose row the log lacks for want of a next observation.
-    one_more: bool = False
 
 
 def horizon_of(log: Logged, gamma: float) -> Horizon:
@@ -26,12 +24,9 @@ def horizon_of(log: Logged, gamma: float) -> Horizon:
     timed = len(last) >= FEWEST_EPISODES and np.mean(lengths == longest) > 0.5
     final = outcome.terminated | (timed & (age == longest - 1))
     at_limit = np.count_nonzero(~ended & (lengths == longest))
-    one_more = (
-        timed and log.reading.get("dropped", {}).get("no next observation", 0) >= at_limit > 0
-    )
     if timed or ended.mean() >= 0.5:
         cut_off = timed or at_limit > 1
-        steps = np.arange(1.0, longest * (1 if cut_off else LONGER) + one_more + 1)
+        steps = np.arange(1.0, longest * (1 if cut_off else LONGER) + 1)
         steps = steps[-1:] if timed and (age[final] == longest - 1).all() else steps
         discounts: tuple[float, ...] = (gamma, 1.0)
     else:
@@ -42,7 +37,7 @@ def horizon_of(log: Logged, gamma: float) -> Horizon:
         [sign * _most(sign * outcome.reward, final, steps, discount) for sign in (-1, 1)]
         for discount in discounts
     ]
-    return Horizon(longest * timed, discounts, np.array(bounds), bool(one_more))
+    return Horizon(longest * timed, discounts, np.array(bounds))
 
 
 def _most(rewards: np.ndarray, final: np.ndarray, steps: np.ndarray, discount: float) -> np.ndarray:

@@ -13,9 +13,10 @@ from anypref.evaluation.logged.regression import Regression, System
 from anypref.evaluation.logged.sample import Sample, tally
 from anypref.evaluation.logged.value import UNTRIED, Fit, Value, step_spread, value_of
 
-# In rows, for a deterministic log and another. With chance, a cell's few tries can all lead back to
-# it, and without a ridge that would pass for an endless loop.
-CELL_RIDGE = {True: 1e-9, False: 0.1}
+# In rows, for a deterministic log and another. With chance, the ridge pools a cell's few tries with
+# those of the cells like it, and the correction gives them back their full weight.
+CELL_RIDGE = {True: 1e-9, False: 1.0}
+FEWEST_TRIES = 30  # of a policy's own actions, that show how well a gap in the table is filled
 FOCUS_ROWS, BACKGROUND = 12_000, 0.02  # the most rows that a refit stresses, and the others' weight
 CARRIED, TRACE = 0.95, 24  # the most of a weight that one step passes on, and the steps followed
 
@@ -69,12 +70,13 @@ class Evaluation:
         self.start = np.concatenate([start[0], start[1][0], self.cells @ data.sample.start])
         self.plain = self.system = self._system()
         if not sample.cells:
-            self.system = self._focused(self._importance(self._fit(self.plain, discount), discount))
+            fit = self._fit(self.plain, discount)[0]
+            self.system = self._focused(self._importance(fit, discount))
         self.projection = lu_factor(self.system.gram)
 
     def value(self, discount: float, spread: np.ndarray) -> Value:
         data, system = self.data, self.system
-        fit = self._fit(system, discount)
+        fit, by_cell = self._fit(system, discount)
         # The correction weighs the errors of the policy's own actions alone. Only the part of its
         # weights that the features can't express changes the estimate.
         importance = self._importance(fit, discount)
@@ -91,11 +93,14 @@ class Evaluation:
             reach = -fit.weights.clip(max=0).sum() / np.sqrt(max(fit.weights.sum(), 1))
             bias += UNTRIED * reach * fit.errors.std(axis=0)
 
-        # A cell with one try or none has no errors of its own to show.
-        squares, repeated = (self.cells @ fit.visits) ** 2, self.row_tries > 1
-        noise = 2 * (fit.errors[repeated] ** 2).mean(axis=0) if repeated.any() else spread**2
-        variance = squares @ (self.tries == 0) * (UNTRIED * spread) ** 2
-        variance += squares @ (self.tries == 1) * noise * (not data.sample.deterministic)
+        # A cell with one try or none has no errors of its own to show. The other features fill it,
+        # about as well as they would predict each tried row if it were left out.
+        squares, own = (self.cells @ fit.visits) ** 2, self.row_tries > 0
+        noisy, gap = not data.sample.deterministic, UNTRIED * spread
+        if noisy and own.sum() >= FEWEST_TRIES:
+            unexplained = fit.errors + (self.marked.T @ by_cell)[data.pair]
+            gap = (unexplained / (1 - data.leverage[:, None]))[own].std(axis=0)
+        variance = squares @ (self.tries <= noisy) * gap**2
         fit = fit._replace(mean=fit.mean + correction, weights=fit.weights + rest)
         return value_of(data.sample, fit, bias, variance)
 
@@ -131,7 +136,8 @@ class Evaluation:
         paid = plain.paid + now.T @ (root * sample.reward[rows])
         return System(gram, plain.onward + now.T @ after, paid, stress, leverage)
 
-    def _fit(self, system: System, discount: float) -> Fit:
+    def _fit(self, system: System, discount: float) -> tuple[Fit, np.ndarray]:
+        """With what each cell [C, M] adds to the other features."""
         data, size = self.data, self.data.features.size
         factors = lu_factor(system.at(discount))
         fitted = lu_solve(factors, system.paid)
@@ -141,7 +147,7 @@ class Evaluation:
         visits = data.sample.start + discount * (data.by_next @ weights)
         leverage = np.where(self.row_tries > 0, 1 / self.row_tries.clip(2), system.leverage)
         mean = data.sample.start @ values + weights @ errors
-        return Fit(mean, values, errors, weights, visits, leverage)
+        return Fit(mean, values, errors, weights, visits, leverage), fitted[size:]
 
     def _at_rows(self, coefficients: np.ndarray) -> np.ndarray:
         data, size = self.data, self.data.features.size

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from anypref.algorithms.holdout import MOST_ROWS, Holdout, places
 from anypref.algorithms.neighbourhoods import ActionBasis, coordinates, neighbourhoods
-from anypref.components.evidence import judge, row_hashes
+from anypref.components.evidence import row_hashes
 from anypref.components.trees import take, tree_map
 from anypref.logs.logged import Logged
 
@@ -28,12 +28,12 @@ class Sample:
     `cell` [S] numbers the observations that recur most, and is −1 for the rest.
     """
 
-    def __init__(self, log: Logged, held: Holdout, limit: int) -> None:
+    def __init__(self, log: Logged, held: Holdout, limit: int, deterministic: bool) -> None:
         rows, age = take(log.transitions, held.rows), places(log).age
         self.action, self.reward = rows.action, rows.outcome.reward.astype(float)
         self.by_group, self.size = tally(held.group, held.group.max() + 1), len(held.rows)
         # What training's rows show can only widen an interval: chance, and more extreme rewards.
-        self.deterministic = judge(log.transitions) == "deterministic"
+        self.deterministic = deterministic
         paid, own = log.transitions.outcome.reward, self.reward
         self.beyond = np.stack(
             [own.min(axis=0) - paid.min(axis=0), paid.max(axis=0) - own.max(axis=0)]
@@ -42,7 +42,6 @@ class Sample:
         # A first observation is no outcome of any action, so those of training count too.
         starts = log.true_starts if len(log.true_starts) else log.starts[:1]
         starts = starts if len(starts) <= MOST_ROWS else np.intersect1d(starts, held.rows)
-        self.at_limit = ~rows.outcome.terminated & (age[held.rows] + 1 == limit)
         going = ~rows.outcome.terminated & (age[held.rows] + 1 != limit)
         seen = tree_map(
             lambda *parts: np.concatenate(parts),

@@ -28,7 +28,6 @@ class Value(NamedTuple):
     errors: np.ndarray  # [G + starts]: independent parts of its error, from each group and start
     variance: np.ndarray  # more of that, from observations that are too rare to show their own
     bias: np.ndarray  # [2]: how far below and above the truth may lie for other reasons
-    last: np.ndarray  # the part of the mean that the step before a time limit pays
 
 
 class Estimator(Protocol):
@@ -58,5 +57,4 @@ def value_of(
     reach = UNSEEN_ROWS * usual * surprise
     margin = 2 * np.linalg.norm(groups, axis=0)
     bias = bias + np.hypot(margin, reach) - margin
-    last = weights[sample.at_limit] @ sample.reward[sample.at_limit]
-    return Value(fit.mean, parts, variance + 0 * fit.mean, bias, last)
+    return Value(fit.mean, parts, variance + 0 * fit.mean, bias)
