@@ -7,6 +7,7 @@ import runpy
 from functools import cache
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import warehouse
 
@@ -57,8 +58,6 @@ class Task:
         return sums.mean(axis=0), sums.std(axis=0) / np.sqrt(episodes)
 
     def write_log(self, path, kind, steps, seed):
-        import duckdb
-
         rng = np.random.default_rng([seed, 1])
         played = list(self.play(self.operator(kind, rng), round(steps / self.length), rng))
         episode, obs, action, reward, ended = map(np.concatenate, zip(*played, strict=True))
@@ -139,6 +138,17 @@ class Hvac(Task):
     def optima(self):
         weights = np.random.default_rng(7).dirichlet(np.ones(3), 40) / self.spread
         return weights, np.array([self.module["optimal_returns"](w) for w in weights])
+
+    def best_within(self, log, weights):
+        """The best utilities of policies that only do what some row of the log did."""
+        columns = duckdb.read_parquet(str(log)).fetchnumpy()
+        state = [columns[f"obs_{i}"] * scale for i, scale in enumerate([12, 4, 4])]
+        tried, value = np.zeros((12, 5, 5, 9, 1), bool), np.zeros((5, 5, len(weights)))
+        tried[*np.rint(state).astype(int), columns["action"]] = True
+        for t in reversed(range(12)):
+            q = self.paid[t] @ weights.T + 0.99 * value[*np.moveaxis(self.after[t], -1, 0)]
+            value = np.where(tried[t], q, -np.inf).max(axis=2)
+        return value[0, 2]
 
 
 class Home(Task):

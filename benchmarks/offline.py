@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from common import WORK, parser
+from common import WORK, parser, report
 from logged_tasks import SLIPS, task_named
 
 import anypref
@@ -25,7 +25,7 @@ RESULTS = Path(__file__).with_name("offline.csv")
 WEIGHTINGS = 200
 
 
-def grade(task, kind, agent):
+def grade(task, kind, agent, log):
     """Each policy's true value is a mean of fresh episodes, whose own error is allowed for."""
     front, policies = agent.front, map(Policy, agent.measured.front.condition)
     played = [task.value(lambda obs, p=policy: act(agent, obs, p)) for policy in policies]
@@ -55,14 +55,20 @@ def grade(task, kind, agent):
         "worse": float((gain < -doubt).mean()),
         "shown_better": metrics["improvement"]["better"],
         "widest_first": float(np.ptp(front.totals_intervals[:, 0], axis=-1).max()),
+        "narrowest_first": float(np.ptp(front.totals_intervals[:, 0], axis=-1).min()),
         "regret": None,
         "operator_regret": None,
+        "least_regret": None,
     }
     if hasattr(task, "optima"):
         weights, best = task.optima()
         served = agent.measured.front.best(weights)
         row["regret"] = float((weights * (best - true[served, 0])).sum(axis=1).mean())
         row["operator_regret"] = float((weights * (best - logged[0])).sum(axis=1).mean())
+    if hasattr(task, "best_within"):
+        row["least_regret"] = float(
+            ((weights * best).sum(1) - task.best_within(log, weights)).mean()
+        )
     return row
 
 
@@ -81,7 +87,7 @@ def run(name, task, kind, seed):
     start = time.process_time()
     agent = anypref.learn(log, gamma=task.gamma, seed=seed, out=folder)
     seconds = round(time.process_time() - start)
-    row = {"task": name, "operator": kind, "seed": seed} | grade(task, kind, agent)
+    row = {"task": name, "operator": kind, "seed": seed} | grade(task, kind, agent, log)
     return {k: round(v, 4) if isinstance(v, float) else v for k, v in row.items()} | {
         "cpu": seconds
     }
@@ -101,14 +107,16 @@ def keep(row):
 
 
 def summarise():
-    columns = ("coverage", "gain_coverage", "worse", "shown_better", "regret", "operator_regret")
-    print("| Task | Operator | Algorithm | Seeds |", " | ".join(columns), "|")
+    """Every seed of each task and operator, and then the means over runs with their intervals."""
+    columns = ("coverage", "worse", "shown_better", "regret", "operator_regret", "cpu")
+    print("| Task | Operator | Algorithm |", " | ".join(columns), "|")
     for name in TASKS:
         for kind in SLIPS:
             if rows := [x for x in stored() if (x["task"], x["operator"]) == (name, kind)]:
-                means = [np.mean([float(x[key] or "nan") for x in rows]) for key in columns]
-                cells = [name, kind, rows[0]["algorithm"], len(rows), *np.round(means, 3)]
-                print("|", " | ".join(map(str, cells)).replace("nan", ""), "|")
+                cells = [", ".join(x[key] for x in rows if x[key]) for key in columns]
+                print("|", " | ".join([name, kind, rows[0]["algorithm"], *cells]), "|")
+    for key in ("coverage", "gain_coverage", "worse"):
+        report(key, [float(x[key]) for x in stored()], digits=3)
 
 
 def scaling(task):
