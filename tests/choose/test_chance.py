@@ -48,7 +48,7 @@ class Stormy(Venture):
 
 
 def test_a_stored_tail_holds_for_a_sample_that_lacks_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("anypref.api.choose.STEPS", 50)  # a search that seldom meets the loss
+    monkeypatch.setattr("anypref.api.searching.STEPS", 50)  # a search that seldom meets the loss
     agent = scripted_run(Stormy, tmp_path, **SHORT, **{"evaluation.steps": 4000})
     for seed in range(5):
         assert agent.choose("profit", episodes=16, seed=seed).intervals["loss"][0] < -22.5
@@ -79,7 +79,7 @@ def test_an_event_that_16_episodes_missed_is_allowed_for(tmp_path):
 
 
 def test_a_close_call_gets_more_episodes(tmp_path, monkeypatch):
-    monkeypatch.setattr("anypref.api.choose.STEPS", 2000)  # a first look of 400 episodes
+    monkeypatch.setattr("anypref.api.searching.STEPS", 2000)  # a first look of 400 episodes
     agent = scripted_run(Delivery, tmp_path, **SHORT, **{"evaluation.steps": 2000})
     choices = [agent.choose("speed", at_least={"late": -0.05}, seed=seed) for seed in range(10)]
     actions = [agent.act(0, choice) for choice in choices]

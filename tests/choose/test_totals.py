@@ -18,7 +18,7 @@ FEW = {"evaluation.steps": 4000}
 
 @pytest.fixture(autouse=True)
 def short_searches(monkeypatch):
-    monkeypatch.setattr("anypref.api.choose.STEPS", 4000)
+    monkeypatch.setattr("anypref.api.searching.STEPS", 4000)
 
 
 @pytest.fixture(scope="module")

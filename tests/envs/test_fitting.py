@@ -50,7 +50,7 @@ def test_a_vector_without_names_is_not_matched_to_a_dict(tmp_path):
 
 def test_a_pure_task_is_reordered_with_its_front():
     task = task_of("deep-sea-treasure")
-    turned = task.reordered([1, 0])
+    turned = task.rewired([1, 0])
     assert turned.published_front(1.0).tolist() == task.published_front(1.0)[:, ::-1].tolist()
     state, _ = turned.pure.reset(None)
     assert np.array(turned.pure.step(state, 1, None)[1].reward) == pytest.approx([-1, 0.7])

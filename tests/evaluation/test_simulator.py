@@ -31,7 +31,7 @@ class Unseeded(Noisy):
 TABLES = np.random.default_rng(0).integers(3, size=(300, 4, 2))  # a policy: shift, tired → action
 
 
-def act(observation, policies):
+def act(observation, policies, *_):
     shift, tired = observation.vector.astype(int).T
     return TABLES[policies, shift[:, None], tired[:, None]]
 
@@ -54,7 +54,7 @@ def test_an_environment_that_ignores_its_seed_gets_an_episode_for_each_policy():
 
 
 def test_compiled_lanes_meet_the_same_chance_under_the_same_seed():
-    def first_legal(observation, policies):
+    def first_legal(observation, policies, *_):
         return np.broadcast_to(observation.mask.argmax(axis=1)[:, None], policies.shape)
 
     returns = simulator(Stalls, gamma=1).run(first_legal, 1, [*range(300), 0]).returns[0]
@@ -78,5 +78,5 @@ def test_an_endless_episode_stops_at_the_cap_and_is_counted(settings, cap):
             return 0, [1, 0], False, False, {}
 
     endless = simulator(Endless, **settings)
-    episodes = endless.run(lambda _, policies: 0 * policies, 1, [0])
+    episodes = endless.run(lambda _, policies, *__: 0 * policies, 1, [0])
     assert (episodes.lengths.item(), endless.cap, endless.capped) == (cap, cap, 1)

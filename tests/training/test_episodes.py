@@ -15,7 +15,9 @@ from anypref.training.copies import Mover
 def test_episodes_add_up_and_a_group_restarts_together(copies, group):
     rng = np.random.default_rng(0)
     reward, ends = rng.normal(size=(60, copies, 2)), rng.random((60, copies)) < 0.2
-    mover = Mover(SimpleNamespace(copies=copies, group=group), 2, 0.5)
+    mover = Mover(
+        SimpleNamespace(copies=copies, group=group), SimpleNamespace(objectives="ab"), 0.5
+    )
     state, rewards, count = mover.new_copies(rng, float), [[] for _ in range(copies)], 0
     for tick in range(60):
         moving = ~state.waiting

@@ -1,6 +1,7 @@
 """A chosen trade-off: one policy or a mixture, with what to expect of it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -8,11 +9,13 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, ValidationError
 
+from anypref.agent.carried import Carried
 from anypref.agent.model import Policy
 from anypref.agent.selection import Policies, PolicyRow
 from anypref.errors import AnyprefError
 from anypref.front.table import Label
 from anypref.spaces import Record
+from anypref.spec import signs_of
 from anypref.store.files import read_json, unreadable, write_json
 from anypref.store.folder import first_problem
 
@@ -32,6 +35,11 @@ class _Saved(Record):
     weights: dict[str, float] | None
     policies: tuple[_Part, ...]
     discounted: bool = True  # as every choice in format 1 is
+    costs: tuple[str, ...] = ()
+    units: dict[str, str] = {}  # noqa: RUF012
+    value: float | None = None
+    advice: str = ""
+    carried: Carried | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +57,21 @@ class Choice:
     policies: Policies
     shares: np.ndarray  # [N]: of the episodes, for each policy
     discounted: bool = True  # whether it reports discounted returns, or an episode's totals
+    costs: tuple[str, ...] = ()  # the objectives that `policies` holds negated
+    units: Mapping[str, str] = field(default_factory=dict)
+    value: float | None = None  # of what was maximised or minimised
+    advice: str = ""  # why training towards the goal could do better, or what that came to
+    carried: Carried | None = None  # what was trained for the goal, in place of the agent's model
+
+    @property
+    def trained(self) -> bool:
+        return self.carried is not None
+
+    @property
+    def means(self) -> np.ndarray:
+        """`returns` for each of its policies: [N, M]."""
+        signs = signs_of(self.objectives, self.costs)
+        return self.policies.estimate(self.discounted).mean * signs + 0.0
 
     @property
     def mixed(self) -> bool:
@@ -57,16 +80,14 @@ class Choice:
     @property
     def returns(self) -> dict[str, float]:
         """Each objective's expected total in an episode or, if `discounted`, its return."""
-        means = self.shares @ self.policies.estimate(self.discounted).mean
-        return dict(zip(self.objectives, means.tolist(), strict=True))
+        return dict(zip(self.objectives, (self.shares @ self.means).tolist(), strict=True))
 
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """95% intervals for those expectations. Single episodes vary more."""
         # A plain sum, because a mixture's policies may have been measured on the same seeds.
-        low, high = (
-            self.shares @ end for end in self.policies.estimate(self.discounted).interval()
-        )
+        both = self.shares @ np.array(self.policies.estimate(self.discounted).interval())
+        low, high = np.sort(both * signs_of(self.objectives, self.costs) + 0.0, axis=0)
         ends = zip(low.tolist(), high.tolist(), strict=True)
         return dict(zip(self.objectives, ends, strict=True))
 
@@ -85,7 +106,12 @@ class Choice:
                 "of them throughout. Call `policy = choice.draw(rng)` once at the start of each "
                 "episode, and pass that."
             )
-        return self.policies.policy(0)
+        return self._each[0]
+
+    @cached_property
+    def _each(self) -> list[Policy]:
+        model = self.carried.unpack() if self.carried else None
+        return [Policy(condition, model) for condition in self.policies.condition]
 
     def draw(self, rng: np.random.Generator | None = None) -> Self:
         """The choice of one policy, to follow for one whole episode."""
@@ -97,7 +123,9 @@ class Choice:
         if not self.mixed:
             return self
         row = np.random.default_rng(rng).choice(len(self.shares), 1, p=self.shares)
-        return replace(self, policies=self.policies[row], shares=np.ones(1), basis={})
+        drawn = replace(self, policies=self.policies[row], shares=np.ones(1), basis={}, value=None)
+        vars(drawn)["policy"] = self._each[row[0]]  # so that its model is unpacked only once
+        return drawn
 
     def __repr__(self) -> str:
         returns = ", ".join(f"{name!r}: {value:.5g}" for name, value in self.returns.items())
@@ -110,6 +138,7 @@ class Choice:
         rows = zip(self.shares.tolist(), self.policies.rows(), strict=True)
         return {name: getattr(self, name) for name in _Saved.model_fields} | {
             "policies": [{"share": share} | row for share, row in rows],
+            "carried": self.carried and self.carried.model_dump(),
             "returns": self.returns,
             "intervals": self.intervals,
         }
@@ -137,7 +166,8 @@ class Choice:
         shares = np.array([part.share for part in saved.policies])
         if abs(shares.sum() - 1) > 1e-9:
             raise unreadable(path, "the shares of its policies do not sum to 1")
-        return cls(**saved.model_dump(exclude={"policies"}), policies=policies, shares=shares)
+        fields: dict[str, Any] = dict(saved) | {"policies": policies, "shares": shares}
+        return cls(**fields)
 
 
 def require_replaceable(path: str | Path) -> None:

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from anypref.agent.carried import Carried
 from anypref.agent.choice import Choice
-from anypref.agent.model import Policy
+from anypref.agent.model import Model, Policy
+from anypref.agent.request import Request
 from anypref.agent.selection import CAUTION, Policies
 from anypref.errors import AnyprefError
 from anypref.front.dominance import widest_lead
-from anypref.front.goal import Goal
 from anypref.front.intervals import TAIL
 from anypref.front.metrics import ranges
 from anypref.front.weights import unscale
@@ -18,12 +19,15 @@ from anypref.front.weights import unscale
 if TYPE_CHECKING:
     from anypref.agent.agent import Agent
 
+DENT = 0.02  # the share of the range that must be at stake for a choice to speak of one
 UNPLAYED = "It was picked from the front alone."
 
 
-def choose_from_table(agent: "Agent", goal: Goal, note: str) -> Choice:
+def choose_from_table(agent: "Agent", request: Request, note: str) -> Choice:
     """With no fresh episodes to be had, a policy's whole interval must meet the bounds."""
-    table = agent.measured.policies.at_gamma(agent.gamma)
+    table, goal = agent.measured.policies.at_gamma(agent.gamma), request.goal
+    if request.added:
+        table = _with_derived(agent, table, request, "" if note == UNPLAYED else note)
     if not (goal.discounted or table.played_out.any() or len(goal.limits)):
         goal = replace(goal, discounted=True)  # with no bounds, no promise changes its meaning
     elif not goal.discounted or (agent.gamma == 1 and len(goal.limits)):
@@ -38,7 +42,77 @@ def choose_from_table(agent: "Agent", goal: Goal, note: str) -> Choice:
     shares = goal.solve(estimate.mean, doubt := estimate.margins(), merit)
     if shares is None:
         raise goal.refusal(estimate.mean, doubt, agent.measured.label, TAIL)
-    return make_choice(agent, table, shares, goal.to_dict(), goal.discounted, note)
+    return answer(agent, replace(request, goal=goal), table, shares, note)
+
+
+def _with_derived(agent: "Agent", table: Policies, request: Request, note: str) -> Policies:
+    """The front's means tell nothing of single episodes, unless those are all alike."""
+    alike = agent.measured.label == "measured" and not table.stderr.any()
+    if not (alike and table.played_out.any()) or agent.spec.memory:
+        raise AnyprefError(
+            f"{request.added[0]!r} is of single episodes, and the front holds only their means. "
+            f"Let `choose` play in the environment (--env SOURCE). {note}".rstrip()
+        )
+    table = table[table.played_out]
+    returns, totals = table.returns, table.estimate(discounted=False).mean
+    if derivation := request.derivation:
+        totals = derivation.of_episodes(totals)
+        returns = derivation.beside(totals, returns)
+    tails = totals[:, [column for column, _ in request.cvar_columns]]
+    returns, totals = (np.hstack([sums, tails]) for sums in (returns, totals))
+    rest = table.episodes, table.unfinished
+    return Policies(table.condition, returns, 0 * returns, *rest, totals, 0 * totals)
+
+
+def answer(
+    agent: "Agent",
+    request: Request,
+    policies: Policies,
+    shares: np.ndarray,
+    note: str = "",
+    trained: Model | None = None,
+) -> Choice:
+    """The choice that answers `request`, among the agent's policies or a `trained` model's."""
+    goal, basis = request.goal, request.basis()
+    choice = make_choice(agent, policies, shares, basis, goal.discounted, note, plain=not trained)
+    value = float(goal.value(shares @ policies.estimate(goal.discounted).mean))
+    units = {name: choice.units.get(cvar.objective, "") for name, cvar in request.cvars.items()}
+    return replace(
+        choice,
+        objectives=goal.objectives,
+        costs=goal.costs,
+        units={**choice.units} | {name: unit for name, unit in units.items() if unit},
+        value=(-value if goal.minimise else value) + 0.0,
+        advice="" if trained else _advice(agent, request, choice),
+        carried=Carried.of(trained) if trained else None,
+    )
+
+
+def _advice(agent: "Agent", request: Request, choice: Choice) -> str:
+    """Why a policy that is trained for the goal could beat the agent's own."""
+    goal, table = request.goal, agent.measured.policies.at_gamma(agent.gamma)
+    used = [goal.objectives[column] for column in (*goal.targets, *goal.columns)]
+    if goal.discounted and agent.gamma < 1:
+        return ""
+    if added := [name for name in used if name in request.added]:
+        return (
+            f"The agent was not trained for {added[0]!r}, so a policy that keeps track of its "
+            "episode's totals could do better."
+        )
+    if goal.mix or table.totals is None or request.added:
+        return ""
+    # A dent lies under a chord of the front, so it can hold no more than a mixture earns.
+    means, own = table.totals, choice.shares @ choice.policies.estimate(goal.discounted).mean
+    means = np.vstack([means, own])
+    shares = replace(goal, mix=True).solve(means, 0 * means)
+    best = replace(goal, mix=False).solve(means, 0 * means)
+    if shares is None or best is None:
+        return ""
+    values = goal.value(means)
+    gap = goal.value(shares @ means) - goal.value(best @ means)
+    if gap <= DENT * ranges(values[values > -np.inf, None])[0]:
+        return ""
+    return "A better policy may lie in a dent of the front, where no weights select it."
 
 
 def _no_totals(agent: "Agent", note: str) -> AnyprefError:
@@ -65,8 +139,9 @@ def make_choice(
     discounted: bool,
     note: str = "",
     weights: np.ndarray | None = None,
+    plain: bool = True,
 ) -> Choice:
-    """`note` says why it was not confirmed, and `weights` are the first plain ones to try."""
+    """`note` says why it isn't confirmed. If `plain` weights may select it, `weights` go first."""
     used = policies[shares > 0]
     return Choice(
         agent=agent.fingerprint,
@@ -76,10 +151,12 @@ def make_choice(
         confirmed=not note,
         note=note,
         basis=basis,
-        weights=_weights_for(agent, used.policy(0), weights) if len(used) == 1 else None,
+        weights=_weights_for(agent, used.policy(0), weights) if plain and len(used) == 1 else None,
         policies=used,
         shares=shares[shares > 0],
         discounted=discounted,
+        costs=agent.spec.costs,
+        units=agent.spec.units,
     )
 
 

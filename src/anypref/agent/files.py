@@ -6,12 +6,10 @@ from typing import Any
 from pydantic import ValidationError, model_validator
 
 from anypref.agent.agent import Agent
-from anypref.agent.model import Model
+from anypref.agent.model import ModelRecord
 from anypref.agent.selection import Policies, PolicyRow, Rule, Selection
-from anypref.components.policy_type import policy_type_named
 from anypref.errors import AnyprefError
 from anypref.front.table import Label
-from anypref.spaces import Record
 from anypref.spec import Spec
 from anypref.store.files import read_json, read_tensors, unreadable, write_json, write_tensors
 from anypref.store.folder import RunFolder, first_problem
@@ -19,10 +17,7 @@ from anypref.store.folder import RunFolder, first_problem
 RECORD, TENSORS = "agent.json", "tensors.safetensors"
 
 
-class _Saved(Record):
-    spec: Spec
-    policy_type: str
-    architecture: dict[str, Any]
+class _Saved(ModelRecord):
     gamma: float
     selection: Rule
     direct_rule: int
@@ -45,9 +40,7 @@ def save_agent(agent: Agent, folder: Path) -> None:
     """The record comes last. Measuring again changes it alone, so the pair is never mismatched."""
     measured = agent.measured
     saved = _Saved(
-        spec=agent.spec,
-        policy_type=agent.model.policy_type.name,
-        architecture=agent.model.policy_type.architecture.model_dump(),
+        **agent.model.record(),
         gamma=agent.gamma,
         selection=measured.default,
         direct_rule=measured.direct_rule,
@@ -64,21 +57,18 @@ def load_agent(path: str | Path, selection: Rule | None = None) -> Agent:
     folder = _locate(Path(path).expanduser())
     try:
         saved = _Saved.model_validate(read_json(folder / RECORD))
-        kind = policy_type_named(saved.policy_type)
-        policy_type = kind(saved.spec, kind.description.model_validate(saved.architecture))
+        model = saved.model(read_tensors(folder / TENSORS)[0])
+    except KeyError as error:
+        raise unreadable(folder / TENSORS, error.args[0]) from error
     except ValidationError as error:
         raise unreadable(folder / RECORD, first_problem(error)) from error
     policies = Policies.read(saved.policies, len(saved.spec.objectives), folder / RECORD)
-    tensors, _ = read_tensors(folder / TENSORS)
-    for name, shape in policy_type.shapes().items():
-        if name not in tensors or tensors[name].shape != shape:
-            raise unreadable(folder / TENSORS, f"it lacks a tensor {name} of shape {shape}")
     behaviour = None
     if saved.behaviour:
         behaviour = Policies.read([saved.behaviour], len(saved.spec.objectives), folder / RECORD)
     measured = Selection(policies, saved.label, saved.selection, saved.direct_rule, behaviour)
     run = folder.parent if RunFolder(folder.parent).settings.exists() else None
-    return Agent(Model(policy_type, tensors), measured, saved.gamma, selection, run)
+    return Agent(model, measured, saved.gamma, selection, run)
 
 
 def _locate(path: Path) -> Path:

@@ -1,12 +1,12 @@
 """A policy type with its tensors: every policy that an agent can follow."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from anypref.components.policy_type import PolicyType, Tensors
-from anypref.spaces import Array
+from anypref.components.policy_type import PolicyType, Tensors, policy_type_named
+from anypref.spaces import Array, Record
 from anypref.spec import Observation, Spec
 
 
@@ -14,6 +14,24 @@ class Policy(NamedTuple):
     """One way to behave."""
 
     condition: np.ndarray  # [C], which only the policy type reads
+    model: "Model | None" = None  # that a choice carries, in place of the agent's
+
+
+class ModelRecord(Record):
+    """What a file holds of a model, beside its tensors."""
+
+    spec: Spec
+    policy_type: str
+    architecture: dict[str, Any]
+
+    def model(self, tensors: Tensors) -> "Model":
+        """Raises KeyError for a tensor that is missing or has the wrong shape."""
+        kind = policy_type_named(self.policy_type)
+        policy_type = kind(self.spec, kind.description.model_validate(self.architecture))
+        for name, shape in policy_type.shapes().items():
+            if name not in tensors or tensors[name].shape != shape:
+                raise KeyError(f"it lacks a tensor {name} of shape {shape}")
+        return Model(policy_type, tensors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +42,15 @@ class Model:
     @property
     def spec(self) -> Spec:
         return self.policy_type.spec
+
+    def record(self) -> dict[str, Any]:
+        """The fields of a ModelRecord."""
+        kind = self.policy_type
+        return {
+            "spec": self.spec,
+            "policy_type": kind.name,
+            "architecture": kind.architecture.model_dump(),
+        }
 
     @property
     def scales(self) -> np.ndarray:

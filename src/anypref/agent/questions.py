@@ -29,7 +29,7 @@ class Interview(NamedTuple):
 def interview(front: Front, ask: Ask, questions: int, rng: np.random.Generator) -> Interview:
     if not isinstance(questions, int | np.integer) or not 1 <= questions <= MAX_QUESTIONS:
         raise AnyprefError(f"Ask from 1 to {MAX_QUESTIONS} questions, not {questions!r}.")
-    preference, answers = Preference(front.returns, rng), 0
+    preference, answers = Preference(front.returns * front.signs, rng), 0
     while (pair := preference.question()) is not None and answers < questions:
         outcomes = front[pair[0]], front[pair[1]]
         answer = _read_answer(ask(*outcomes), *outcomes)

@@ -14,6 +14,7 @@ from anypref.components.episodes import Counts
 from anypref.components.policy_type import PolicyType
 from anypref.config.resolve import Layer
 from anypref.config.schema import Settings
+from anypref.derived import Derivation
 from anypref.spec import Spec
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class Problem:
     memory: float = np.inf  # the bytes that each seed may use
     earlier: PolicyType | None = None  # that of the agent that is trained further
     earlier_steps: int = 0  # of the experience that comes with it
+    derivation: Derivation | None = None  # for an algorithm that `derives`: what its agent serves
     log: "Dataset | None" = None  # each update then gets `copies` of its rows, with T = 1
     potential: Callable | None = None
     teacher: Callable | None = None
@@ -72,6 +74,9 @@ class Algorithm(ABC):
     # "paper/NAME" adds to "paper" on the task NAME, and "paper/image" on images.
     presets: Mapping[str, Layer] = {}
     needs_jax: bool = True
+    # Whether it learns the task as it is, and then works out policies for derived objectives.
+    # Any other gets them as rewards, with the totals and the step in its observations.
+    derives: bool = False
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name") or re.sub("(?<=[a-z])(?=[A-Z])", "-", cls.__name__).lower()
@@ -98,6 +103,10 @@ class Algorithm(ABC):
     def made(self, model: Model) -> bool:
         """Whether it could have learned `model`, for an agent that has lost its run folder."""
         return False
+
+    def derive(self, model: Model, derivation: Derivation) -> Model | None:
+        """If it `derives`: policies for other derived objectives, from a model that it made."""
+        return None
 
     def outer_loop(
         self, learner: Learner, problem: Problem, settings: Any, rng: np.random.Generator

@@ -83,6 +83,10 @@ class Learner(ABC):
     def policy(self, state: State) -> Model:
         """All that it has learned so far, in NumPy arrays."""
 
+    def imitating(self, model: Model, condition: np.ndarray) -> Tensors:
+        """Parameters for `init` that bring along what they can of a policy for other objectives."""
+        return {}
+
     def cold(self, state: State) -> bool:
         """Whether it must see some data before it can learn."""
         return False

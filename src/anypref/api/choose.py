@@ -1,64 +1,67 @@
 """Choose a trade-off with the environment at hand, and keep the choice."""
 
-import contextlib
 import itertools
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from anypref.agent.agent import Agent
 from anypref.agent.choice import Choice
-from anypref.agent.choosing import choose_from_table, make_choice
+from anypref.agent.choosing import choose_from_table
+from anypref.agent.request import Request
 from anypref.errors import AnyprefError
-from anypref.front.goal import Goal
+from anypref.front.goal import UnmetError
 from anypref.store.files import write_json
 from anypref.store.folder import RunFolder
 
 if TYPE_CHECKING:
     from anypref.envs.source import Source
 
-STEPS, COMPILED_STEPS = 100_000, 1_000_000
-
 
 def choose_by_playing(
     agent: Agent,
-    goal: Goal,
+    request: Request,
     env: "Source | None",
     env_args: Mapping[str, Any] | None,
     episodes: int | None,
     seed: int,
+    training: tuple[dict[str, Any], bool] | None,
 ) -> Choice:
-    """Search and confirm in `env` or the run's own task. Without either, the table decides."""
+    """Search and confirm in `env` or the run's own task. Without either, the table decides.
+
+    `training` is the budget of training towards the goal, and whether to show its progress.
+    """
     from anypref.api.tasks import environment
 
     try:
         task, settings = environment(agent, env, env_args)
     except AnyprefError as error:
-        if env is not None or env_args:
+        if env is not None or env_args or training:
             raise
-        return choose_from_table(agent, goal, str(error))
-    from anypref.components.threads import one_blas_thread
-    from anypref.envs.host import seeded_globals
-    from anypref.evaluation.boundary import search
-    from anypref.evaluation.simulator import Simulator
-    from anypref.evaluation.tails import training_totals
-    from anypref.evaluation.trials import Trials
+        return choose_from_table(agent, request, str(error))
+    from anypref.api.searching import Searcher
 
-    simulator = Simulator(task, settings)
-    budget = STEPS if task.pure is None else COMPILED_STEPS
-    # Streams of their own, so that no episode repeats one that measured the front.
-    rng = np.random.default_rng([seed, 4])
-    with contextlib.closing(simulator), one_blas_thread(), seeded_globals(int(rng.integers(2**31))):
-        trials = Trials(agent.model, simulator)
-        known, own = agent.measured.policies, env is None and not env_args
-        if agent.path is not None:
-            trials.tails.add_training(training_totals(RunFolder(agent.path), len(agent.objectives)))
-        trials.tails.add_stored(known)
-        trials.tails.chance |= bool(known.stderr.any())
-        policies, shares = search(trials, known, goal, budget, episodes, rng, same_task=own)
-    return make_choice(agent, policies, shares, goal.to_dict(), goal.discounted)
+    searcher = Searcher(
+        agent, request, task, settings, episodes, seed, env is None and not env_args
+    )
+    if training:
+        from anypref.api.towards import train_and_choose
+
+        return train_and_choose(searcher, *training)
+    try:
+        choice = searcher.among_own()
+    except UnmetError as error:
+        if request.goal.discounted and agent.gamma < 1:
+            raise
+        raise UnmetError(f"{error} Training towards the goal may meet it: add --train.") from None
+    return choice if request.added or not _holds_dents(agent) else replace(choice, advice="")
+
+
+def _holds_dents(agent: Agent) -> bool:
+    """Whether the run found its task's whole Pareto front."""
+    metrics = RunFolder(agent.path).metrics_so_far() if agent.path else {}
+    return bool(metrics.get("training", {}).get("table", {}).get("whole_front"))
 
 
 def keep(choice: Choice, run: Path) -> Path:

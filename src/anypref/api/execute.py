@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from anypref.agent.agent import Agent
 from anypref.agent.choice import Choice
 from anypref.agent.selection import Rule
 from anypref.api.runs import load
 from anypref.api.tasks import environment
+from anypref.derived import FUNCTION, Derivation, derived_spec, sources
 from anypref.envs.host import seeded_globals
 from anypref.envs.source import Source
 from anypref.envs.task import Task
@@ -21,6 +23,7 @@ from anypref.evaluation.simulator import episode_cap
 from anypref.evaluation.trials import draw_seeds
 from anypref.front.intervals import Estimate, mean_interval
 from anypref.front.weights import Weights, read_weights
+from anypref.spec import Spec
 
 # Without a time limit, an episode that outlasts either of these is taken to be endless.
 LONGEST_EPISODE = 100_000
@@ -74,25 +77,36 @@ def run(
                 episode = episode._replace(rewards=episode.rewards[:cap])
             played.append(episode)
 
+    returns = np.array([episode.returns(agent.gamma) for episode in played])
+    totals = np.array([episode.rewards.sum(axis=0) for episode in played])
+    shown = _shown(agent, weights if isinstance(weights, Choice) else None)
+    if shown.memory:
+        derivation = Derivation(shown)
+        totals = derivation.of_episodes(totals)
+        returns = derivation.beside(totals, returns)
+    known = public is not None and shown.objectives == names
+    utility = float(returns.mean(axis=0) @ public) if known else None
+    returns, totals = returns * shown.signs + 0.0, totals * shown.signs + 0.0
+
     def named(values: np.ndarray) -> dict[str, Any]:
-        return dict(zip(names, values.tolist(), strict=True))
+        return dict(zip(shown.objectives, values.tolist(), strict=True))
 
     def interval(samples: np.ndarray) -> dict[str, Any] | None:
         return named(np.transpose(mean_interval(samples))) if episodes > 1 else None
 
-    returns = np.array([episode.returns(agent.gamma) for episode in played])
-    totals = np.array([episode.rewards.sum(axis=0) for episode in played])
     return {
         "gamma": agent.gamma,
         "selection": "choice" if public is None else agent.selection,
-        "weights": None if public is None else named(public),
+        "weights": None if public is None else dict(zip(names, public.tolist(), strict=True)),
+        "minimise": list(shown.costs),
+        "units": agent.spec.base.units | agent.spec.units,
         "returns": named(returns.mean(axis=0)),
         "stderr": named(Estimate.of(returns).stderr),
         "returns_interval": interval(returns),
         "undiscounted": named(totals.mean(axis=0)),
         "undiscounted_stderr": named(Estimate.of(totals).stderr),
         "undiscounted_interval": interval(totals),
-        "utility": None if public is None else float(returns.mean(axis=0) @ public),
+        "utility": utility,
         "episode_cap": envs.limit,
         "capped_episodes": cut,
         "render": rendering,
@@ -106,6 +120,18 @@ def run(
             for episode, own_returns, own_totals in zip(played, returns, totals, strict=True)
         ],
     }
+
+
+def _shown(agent: Agent, choice: Choice | None) -> Spec:
+    """The agent's objectives and a choice's derived ones, but for those of Python functions."""
+    spec, added = agent.spec, {} if choice is None else choice.basis.get("derive", {})
+    added = {name: text for name, text in added.items() if not text.startswith("cvar(")}
+    definitions = (spec.memory.definitions if spec.memory else {}) | added
+    if not definitions:
+        return spec.base
+    own, opaque = spec.base.objectives, {n for n, text in definitions.items() if text == FUNCTION}
+    names = [n for n in (*spec.objectives, *added) if not sources([n], definitions, own) & opaque]
+    return derived_spec(spec.base, definitions, names or own, (choice or spec).costs)
 
 
 def _affordable_steps(task: Task) -> int:

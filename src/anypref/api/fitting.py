@@ -16,6 +16,8 @@ from anypref.api.words import (
     words_of,
 )
 from anypref.config.schema import Settings
+from anypref.envs.objectives import refuse_negated_costs
+from anypref.envs.pilot import fly
 from anypref.envs.rewards import plain_name
 from anypref.envs.source import Source, find
 from anypref.envs.task import Task, open_task
@@ -26,7 +28,8 @@ from anypref.spec import Spec
 
 def open_for(agent: Agent, source: Source, settings: Settings) -> Task:
     """A task other than the one that `agent` learned on, under that task's own objective names."""
-    maker, keys = find(source), agent.objectives
+    maker, keys = find(source), agent.spec.base.objectives
+    settings = settings.model_copy(update={"minimise": (), "objective_units": {}, "derive": ()})
     named = tuple(map(plain_name, settings.objectives or ())) == keys
     try:
         task = open_task(maker, settings.model_copy(update={"objectives": None}))
@@ -36,7 +39,10 @@ def open_for(agent: Agent, source: Source, settings: Settings) -> Task:
         # The objectives are keys of `info`, and the run's settings say which of them are totals.
         update = {} if named else {"objectives": keys}
         task = open_task(maker, settings.model_copy(update=update))
-    return fitted(agent, task, translating=True)
+    matched = fitted(agent, task, translating=True)
+    if min(matched.signs or [1]) < 0:
+        refuse_negated_costs(matched, fly(matched))
+    return matched
 
 
 def fitted(agent: Agent, task: Task, translating: bool = False) -> Task:
@@ -48,7 +54,7 @@ def fitted(agent: Agent, task: Task, translating: bool = False) -> Task:
     """
     if isinstance(task.recipe.make, Translation):
         return task
-    ours, theirs = agent.spec, task.spec
+    ours, theirs = agent.spec.base, task.spec
 
     def refuse(what: str, own: str, other: str, hint: str = "") -> AnyprefError:
         return AnyprefError(
@@ -75,16 +81,18 @@ def fitted(agent: Agent, task: Task, translating: bool = False) -> Task:
     known, offered = (_choices(spec.actions, numbers) for spec in (ours, theirs))
     if not ({*known} <= {*offered} or _within(ours.actions, theirs.actions)):
         raise refuse("actions", *(" to ".join({x[0]: 0, x[-1]: 0}) for x in (known, offered)))
-    if order != sorted(order):
-        task = task.reordered(order)
+    costs = [
+        theirs.objectives[place] for place, sign in zip(order, ours.signs, strict=True) if sign < 0
+    ]
+    task = task.rewired(order, costs)
     observations = ObservationSpace(fields=fields)
     actions = theirs.actions if numbers and not ours.actions.continuous else ours.actions
     if actions.continuous:  # a log's one column fits a box of shape (1,)
         actions = actions.model_copy(
             update={"shape": theirs.actions.shape, "dtype": theirs.actions.dtype}
         )
-    spec = Spec(observations=observations, actions=actions, objectives=ours.objectives)
-    task = dataclasses.replace(task, spec=spec)
+    names = ours.model_dump(include={"objectives", "costs", "units"})
+    task = dataclasses.replace(task, spec=Spec(observations=observations, actions=actions, **names))
     if not numbers:
         return task
     return translated(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from anypref.agent.agent import Agent
 from anypref.algorithms.algorithm import Facts
 from anypref.algorithms.registry import AUTO, built_in, find_algorithm
 from anypref.algorithms.resolve import used_fields
@@ -36,15 +37,16 @@ _NOT_KEPT = (*BUDGETS, "preset", "from_run", "teaching", "env_args", "device", "
 
 def inherited(path: Path, source: Source | None, given: Layer) -> tuple[Source, Layer, Layer]:
     """The source, the settings that the `given` ones go over, and those that go with them."""
-    folder = RunFolder(path)
-    if not folder.settings.exists() and load(path).path is not None:
-        folder = RunFolder(path.parent)  # the agent folder of a run
-    agent = load(folder.runs()[0].path if folder.settings.exists() else path)
+    folder, agent = _opened(path)
     asked = given.get("algorithm", AUTO)
     if not folder.settings.exists():
         if source is None:
             raise AnyprefError(f"{path} is an agent without its run, so name its environment too.")
-        kept: Layer = {"gamma": agent.gamma}
+        spec = agent.spec
+        kept: Layer = {"gamma": agent.gamma, "minimise": (*spec.costs, *spec.base.costs)}
+        if spec.memory:
+            kept |= {"derive": spec.memory.definitions, "pareto": not spec.memory.definitions}
+            kept |= {"objectives": spec.objectives}
         makers = [name for name, each in built_in().items() if each.made(agent.model)]
         address = makers[0] if makers else AUTO
     else:
@@ -82,12 +84,19 @@ def inherited(path: Path, source: Source | None, given: Layer) -> tuple[Source, 
     return source, kept, given | {"algorithm": found, "from_run": str(folder.path.resolve())}
 
 
+def _opened(path: Path) -> tuple[RunFolder, Agent]:
+    """The run at or around `path`, or else the bare agent's folder, and its first agent."""
+    if (folder := RunFolder(path)).settings.exists():
+        return folder, load(folder.runs()[0].path)
+    agent = load(path)
+    return RunFolder(agent.path or path), agent
+
+
 def as_learned(origin: Origin, task: Task) -> Task:
     """`task`, with its observations encoded as a log's were if training goes on from one."""
     if origin.settings.from_run is None or not Path(origin.settings.from_run).exists():
         return task
-    folder = RunFolder(origin.settings.from_run)
-    agent = load(folder.runs()[0].path if folder.settings.exists() else folder.path)
+    folder, agent = _opened(Path(origin.settings.from_run))
     if agent.spec == task.spec:
         return task
     logged = agent.measured.label in ("estimated", "predicted")
@@ -108,7 +117,8 @@ def as_learned(origin: Origin, task: Task) -> Task:
             field = field.model_copy(update=update)
         fields.append(field)
     observations = ObservationSpace(fields=tuple(fields))
-    spec = Spec(observations=observations, actions=task.spec.actions, objectives=agent.objectives)
+    names = agent.spec.model_dump(include={"objectives", "costs", "units"})
+    spec = Spec(observations=observations, actions=task.spec.actions, **names)
     return dataclasses.replace(matched, spec=spec)
 
 

@@ -49,7 +49,8 @@ def learn(
         callback: Called with each training event.
         progress: Show a progress bar on stderr.
         **settings: `preset`, `steps`, `episodes` or `minutes`, `seed`, `seeds`, `gamma`,
-            `env_args`, `objectives`, and all the others that `anypref config` lists.
+            `env_args`, `objectives`, `minimise`, `derive`, and all the others that
+            `anypref config` lists.
 
     Returns:
         The agent or, with several seeds, a list of them.
@@ -71,6 +72,11 @@ def learn(
             path = Path(str(source)).expanduser()
             name, address = path.name, str(path.resolve()) if path.exists() else str(source)
             layer = merge(file, given)
+            if layer.get("derive"):
+                raise AnyprefError(
+                    "A derived objective needs an environment. For a log, add a reward column "
+                    "that pays its value on each episode's last row."
+                )
             split, facts = open_log(source, layer, unseen_by(layer.get("from_run"), address, layer))
             prepared = settle([given], file, facts)
         else:

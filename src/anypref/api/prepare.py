@@ -11,7 +11,9 @@ from anypref.algorithms.registry import AUTO, find_algorithm
 from anypref.algorithms.resolve import settings_for
 from anypref.config.resolve import BUDGETS, Layer, flatten, merge, resolve
 from anypref.config.schema import Settings
+from anypref.derived import read_definitions
 from anypref.envs.catalog import name_for_presets
+from anypref.envs.objectives import learned_spec, refuse_negated_costs
 from anypref.envs.pilot import fly
 from anypref.envs.source import Source, find
 from anypref.envs.task import Task, open_task
@@ -58,14 +60,21 @@ def prepare_run(
     """A preset can depend on the task and give it arguments, so settings resolve on both sides."""
     given, maker = merge(*map(flatten, layers)), find(source)
     chosen = merge(file or {}, given)
+    functions = read_definitions(chosen.get("derive"))[1]
     if not isinstance(named := chosen.get("algorithm", AUTO), str) or named != AUTO:
         given["algorithm"] = find_algorithm(named)  # once, as it may run a file
     settings = settle([given], file, Facts(name=name_for_presets(source), logged=False)).settings
     task = open_task(maker, settings)
+    task.functions = functions
     pilot = cache(partial(fly, task))
+    if task.spec.costs:
+        refuse_negated_costs(task, pilot())
     facts = facts_of(task, settings.shaping if hasattr(settings, "shaping") else 1, pilot)
     given |= flatten({"env_args": task.saved_args})
-    if "gamma" not in chosen and not (task.standard or settings.preset == "paper"):
+    if learned_spec(task, settings).memory:
+        require_totals(task, pilot(), settings.gamma if "gamma" in chosen else 1)
+        given["gamma"] = 1.0
+    elif "gamma" not in chosen and not (task.standard or settings.preset == "paper"):
         given["gamma"] = 1.0 if pilot().fixed_length else settings.gamma
     if task.exclusive:
         given.setdefault("copies", 1)
@@ -96,6 +105,20 @@ def facts_of(task: Task, shaping: float = 1, pilot: Any = None) -> Facts:
         step_seconds=task.step_seconds,
         pilot=pilot,
     )
+
+
+def require_totals(task: Task, pilot: Any, gamma: float) -> None:
+    """What a policy that works towards an episode's totals needs."""
+    if gamma < 1:
+        raise AnyprefError(
+            f"--derive and --pareto are of an episode's plain totals, so they need γ 1, not "
+            f"{gamma:g}. Leave gamma unset."
+        )
+    if task.limit is None and pilot.cut and not pilot.terminated.any():
+        raise AnyprefError(
+            f"The episodes of {task.maker.name} did not end, so they have no totals to work "
+            "towards. Give the task a limit: max_episode_steps in `learn`, or a TimeLimit wrapper."
+        )
 
 
 def _require_an_episode(task: Task, steps: int, pilot: Any) -> None:

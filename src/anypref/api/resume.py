@@ -14,6 +14,7 @@ from anypref.api.session import Callback, Session, agents_of
 from anypref.api.tasks import hiding_secrets, permitted, reopen
 from anypref.api.teachers import TeacherSource, require_named_teacher
 from anypref.config.resolve import flatten
+from anypref.derived import Definitions, read_definitions
 from anypref.envs.source import Source
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
@@ -33,6 +34,7 @@ def resume(
     env_args: Mapping[str, Any] | None = None,
     teacher: TeacherSource | None = None,
     algorithm: AlgorithmSource | None = None,
+    derive: Definitions | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> Any:
@@ -45,6 +47,7 @@ def resume(
         env_args: The environment's secrets, which a run does not store.
         teacher: Needed if it was a Python object, has moved, or is code that you have not named.
         algorithm: Needed in the same cases.
+        derive: The Python functions that derive objectives, which a run does not store.
         callback: Called with each training event.
         progress: Show a progress bar on stderr.
     """
@@ -62,21 +65,18 @@ def resume(
         if is_code(found.address):
             remember(found.address)
         if is_log(log := source or origin.source or ""):
-            origin = _in_file_order_if_format_1(origin)
-        stored = flatten(origin.settings.model_dump(exclude_unset=True))
-        if is_log(log):
-            origin = _with_files_checked(folder, origin, source)
-            stored |= flatten({"env_args": env_args or {}})
+            origin = _with_files_checked(folder, _in_file_order_if_format_1(origin), source)
+            stored = _layer(origin) | flatten({"env_args": env_args or {}})
             split, facts = open_log(log, stored, holds_out(folder))
         else:
             permitted(folder, source, env_args)
-            origin = _with_files_checked(folder, origin, source)
+            origin, stored = _with_files_checked(folder, origin, source), _layer(origin)
             task = reopen(folder, source, env_args)
             _require_same_arguments(folder, origin, task, env_args or {})
             if teacher is None:
                 require_named_teacher(folder)
             task = _read_as_saved(folder, task)
-            facts = facts_of(task)
+            task.functions, facts = read_definitions(derive)[1], facts_of(task)
         prepared = Prepared(task, found.algorithm, restore(found.algorithm, stored, facts))
         started = all(run.finished or run.checkpoint.exists() for run in folder.runs())
         with contextlib.closing(
@@ -85,6 +85,10 @@ def resume(
             if origin != folder.origin():
                 folder.start(origin)
             return session.finish(folder)
+
+
+def _layer(origin: Origin) -> dict[str, Any]:
+    return flatten(origin.settings.model_dump(exclude_unset=True))
 
 
 def _in_file_order_if_format_1(origin: Origin) -> Origin:
@@ -100,7 +104,7 @@ def _read_as_saved(folder: RunFolder, task: Task) -> Task:
     saved = next((run.checkpoint for run in folder.runs() if run.checkpoint.exists()), None)
     if saved is None:
         return task
-    spec = Spec.model_validate(read_record(saved).get("spec", task.spec))
+    spec = Spec.model_validate(read_record(saved).get("spec", task.spec)).base
     layouts = [
         [(f.path, f.shape, f.dtype) for f in s.observations.fields] for s in (spec, task.spec)
     ]

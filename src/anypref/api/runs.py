@@ -43,6 +43,8 @@ def results(folder: RunFolder) -> dict[str, Any]:
         "weights": front.weights.tolist(),
         "label": front.label,
         "objectives": list(front.objectives),
+        "minimise": list(front.costs),
+        "units": dict(front.units),
         "behaviour": None if front.behaviour is None else _table(front.behaviour),
         "gains": None if front.gains is None else _table(front.gains),
         "metrics": metrics,

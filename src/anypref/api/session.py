@@ -15,6 +15,7 @@ from anypref.api.prepare import Prepared
 from anypref.api.report import write_report
 from anypref.api.runs import load
 from anypref.api.teachers import PERSON, TeacherSource, find_teacher
+from anypref.envs.objectives import learned_spec
 from anypref.envs.source import Source
 from anypref.errors import Interrupted, require
 from anypref.logs.reading import reading_lines
@@ -48,7 +49,7 @@ def new_setup(
     task, algorithm, settings = prepared[:3]
     if task is not None:
         task = as_learned(origin, task)
-        earlier = earlier_runs(origin, task.spec, task, started)
+        earlier = earlier_runs(origin, learned_spec(task, settings), task, started)
         policy = find_teacher(teacher, task, settings)
         setup = OnlineSetup(task, algorithm, settings, signals, policy, earlier)
         setup.may_hand_over = origin.spare is not None

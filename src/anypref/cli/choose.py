@@ -1,6 +1,8 @@
 """anypref choose"""
 
+import re
 import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,7 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from anypref.cli import options
-from anypref.cli.output import keep_stdout_clean, number, print_json, print_table
+from anypref.cli.output import (
+    keep_stdout_clean,
+    labelled,
+    number,
+    print_json,
+    print_table,
+    printable,
+)
 from anypref.errors import AnyprefError
 from anypref.store.secrets import masked
 
@@ -26,10 +35,15 @@ def choose(
     /,
     *,
     maximise: Annotated[str | None, Parameter(alias="--maximize")] = None,
+    minimise: Annotated[str | None, Parameter(alias="--minimize")] = None,
     at_least: Bounds = None,
     at_most: Bounds = None,
+    derive: options.Derive = None,
     mix: bool = False,
     discounted: bool = False,
+    train: bool = False,
+    steps: int | None = None,
+    minutes: float | None = None,
     env: options.Env = None,
     env_arg: options.EnvArgs = None,
     no_confirm: bool = False,
@@ -37,31 +51,40 @@ def choose(
     seed: int = 0,
     out: Out = None,
     json: options.Json = False,
+    quiet: options.Quiet = False,
 ) -> None:
-    """Maximise one objective under bounds on others.
+    """Maximise or minimise one objective under bounds on others.
 
     Args:
-        maximise: The objective to get the most of. Costs are negative, so this lowers them.
-        at_least: Lower bounds on an episode's expected totals, as NAME=NUMBER.
+        maximise: An objective, cvar(NAME, SHARE), or an expression of expected totals.
+        minimise: The same, for a cost that is positive.
+        at_least: Lower bounds on expected totals, as NAME=NUMBER or cvar(NAME, SHARE)=NUMBER.
         at_most: Upper bounds, as NAME=NUMBER.
         mix: Allow a draw between policies for each episode, to meet the bounds exactly.
         discounted: Bound, maximise and report discounted returns in place of totals.
+        train: Train a policy towards the goal, which the choice then carries.
+        steps: The budget of that training.
+        minutes: Its budget in time.
         no_confirm: Pick from the front alone, and open no environment.
         episodes: How many fresh episodes confirm a policy.
-        seed: The seed for the search and the episodes.
+        seed: The seed for training, the search and the episodes.
     """
     from anypref.agent.choice import require_replaceable
     from anypref.api.runs import load
     from anypref.config.resolve import read_assignments
 
     agent = load(run)
-    if maximise is None:
-        raise AnyprefError(f"Give --maximise, with one of: {', '.join(agent.objectives)}.")
     if out:
         require_replaceable(out)
     with keep_stdout_clean():
         choice = agent.choose(
             maximise,
+            minimise=minimise,
+            derive=derive,
+            train=train,
+            steps=steps,
+            minutes=minutes,
+            progress=not quiet,
             at_least=_bounds(at_least or (), "--at-least"),
             at_most=_bounds(at_most or (), "--at-most"),
             mix=mix,
@@ -75,10 +98,23 @@ def choose(
     where = ["--env", env] if env else []
     where += [word for text in env_arg or () for word in ("--env-arg", masked(text))]
     present(choice, run, out, json, where)
+    if choice.advice:
+        words = ["--maximise", maximise] if maximise else ["--minimise", minimise or ""]
+        for option, given in (
+            ("--at-least", at_least),
+            ("--at-most", at_most),
+            ("--derive", derive),
+        ):
+            words += [word for text in given or () for word in (option, text)]
+        again = shlex.join(
+            ["anypref", "choose", _word(run), *words, *["--mix"] * mix, *where, "--train"]
+        )
+        offer = "" if train else f" Train towards the goal with:\n  {again}"
+        print(f"\n{printable(choice.advice)}{offer}", file=sys.stderr if json else sys.stdout)
 
 
 def _bounds(words: Sequence[str], option: str) -> dict[str, Any]:
-    items = [item for word in words for item in word.split(",") if item.strip()]
+    items = [item for word in words for item in re.split(r",(?![^(]*\))", word) if item.strip()]
     pairs = [item.rpartition("=") for item in items]
     bounds = {name.strip(): value for name, _, value in pairs}
     if "" in bounds or len(bounds) < len(pairs):
@@ -105,7 +141,7 @@ def present(
     plain = choice.weights and command("--weights", ",".join(map(str, choice.weights.values())))
     if json:
         commands = {"file": str(path), "command": exact, "weights_command": plain}
-        print_json(choice.to_dict() | commands)
+        print_json(choice.to_dict() | commands | {"carried": choice.trained})
         return
     print(f"\nRun it with:\n  {exact}")
     if plain:
@@ -126,14 +162,20 @@ def _print_returns(choice: "Choice") -> None:
     for key, title in (("at_least", "at least"), ("at_most", "at most")):
         if bounds := choice.basis.get(key):
             columns[title] = [bounds.get(name) for name in choice.objectives]
-    rows = zip(choice.objectives, *columns.values(), strict=True)
-    print_table(["Objective", *columns], rows, left=1)
+    names = [labelled(name, choice.costs, choice.units) for name in choice.objectives]
+    print_table(["Objective", *columns], zip(names, *columns.values(), strict=True), left=1)
+    target = choice.basis.get("maximise") or choice.basis.get("minimise")
+    if target and target not in choice.objectives:
+        print(printable(f"Of those expectations, {target} is {number(choice.value)}."))
     if choice.mixed:
         print("\nEach episode draws one of these, so the bounds hold on average only:")
-        means = choice.policies.estimate(choice.discounted).mean
-        parts = zip(choice.shares.tolist(), means.tolist(), strict=True)
+        parts = zip(choice.shares.tolist(), choice.means.tolist(), strict=True)
         print_table(["share", *choice.objectives], [[share, *row] for share, row in parts])
     if choice.confirmed:
         print(f"Confirmed on {int(choice.policies.episodes.sum()):,} fresh episodes.")
     else:
         print(f"Not confirmed on fresh episodes. {choice.note}")
+    if choice.trained:
+        steps = choice.basis["training_steps"]
+        how = f"trained for {steps:,} steps" if steps else "planned on the run's counts"
+        print(f"The choice carries its own policy, {how}. `act` must give it `totals` and `step`.")

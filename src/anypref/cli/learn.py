@@ -26,6 +26,9 @@ def learn(
     gamma: float | None = None,
     env_arg: options.EnvArgs = None,
     objectives: str | None = None,
+    minimise: Annotated[str | None, Parameter(alias="--minimize")] = None,
+    derive: options.Derive = None,
+    pareto: bool = False,
     weights: options.SignedWeights = None,
     column: list[str] | None = None,
     teacher: options.Teacher = None,
@@ -49,7 +52,10 @@ def learn(
         seed: The random seed, or the first of several.
         seeds: How many seeds to train.
         gamma: The discount. Unset: 0.99, or 1 for your own task if its episodes end at one step.
-        objectives: Names, as A,B. With a scalar reward, the keys of info that hold them.
+        objectives: Names, as A,B. With a scalar reward, the keys of info that hold them. If
+            it names a derived objective, the ones to learn.
+        minimise: The objectives that are paid as positive costs, as A,B.
+        pareto: Fill the dents of a deterministic task's front with a network, by Chebyshev targets.
         column: ROLE=NAMES for a log whose columns have other names, as in action=choice.
         copies: Copies of the environment to step together.
         device: Where to train.
@@ -81,6 +87,9 @@ def learn(
             gamma=gamma,
             env_args=read_assignments(env_arg or (), "--env-arg"),
             objectives=objectives,
+            minimise=minimise,
+            derive=derive,
+            pareto=pareto or None,
             weights=options.weights_from([*weights, *more]) if weights else None,
             copies=copies,
             device=device,

@@ -16,6 +16,10 @@ Env = Annotated[
 EnvArgs = Annotated[
     list[str] | None, Parameter(help="KEY=VALUE for the environment. Repeat it for more.")
 ]
+Derive = Annotated[
+    list[str] | None,
+    Parameter(help="NAME=EXPRESSION of one episode's totals, as in 'late=delay>60'. Repeatable."),
+]
 Algorithm = Annotated[
     str | None,
     Parameter(help="auto (the default), a name that `anypref algorithms` lists, or file.py:Name."),

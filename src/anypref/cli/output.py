@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 FRONT_ROWS = 20  # more than this would bury the metrics
@@ -56,3 +56,9 @@ def print_front(objectives: Sequence[str], rows: Sequence[Sequence[Any]], rest: 
 
 def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def labelled(name: str, costs: Sequence[str], units: Mapping[str, str]) -> str:
+    """An objective's name, with its unit and, for a cost, its direction."""
+    notes = [*filter(None, [units.get(name)]), *["lower is better"] * (name in costs)]
+    return f"{name} ({', '.join(notes)})" if notes else name

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from anypref.cli import options
-from anypref.cli.output import keep_stdout_clean, number, print_json, print_table
+from anypref.cli.output import keep_stdout_clean, labelled, number, print_json, print_table
 from anypref.errors import AnyprefError
 
 
@@ -73,7 +73,8 @@ def _print(result: dict[str, Any]) -> None:
     if result["gamma"] < 1:
         columns[f"return (γ {result['gamma']:g})"] = _cells(returns, result["returns_interval"])
     columns["total"] = _cells(result["undiscounted"], result["undiscounted_interval"])
-    rows = [[name, *(column[name] for column in columns.values())] for name in returns]
+    labels = {name: labelled(name, result["minimise"], result["units"]) for name in returns}
+    rows = [[labels[name], *(column.get(name) for column in columns.values())] for name in returns]
     print_table(["Objective", *columns], rows, left=1)
     print("A total is an episode's plain, undiscounted sum.", end=" ")
     if len(episodes) == 1:

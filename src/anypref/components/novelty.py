@@ -26,12 +26,13 @@ class Table(NamedTuple):
 
 
 class Novelty:
-    def __init__(self, encoder: Encoder, actions: int) -> None:
-        self.actions = actions
-        self.exact = encoder.counted
+    def __init__(self, encoder: Encoder, actions: int, elements: int | None = None) -> None:
+        """Only the vector's first `elements` tell observations apart, if that is given."""
+        self.actions, self.elements = actions, slice(elements)
+        self.exact = encoder.counted[self.elements]
         real = max(1, int((~self.exact).sum()))
         self.bins = float(np.clip(CELLS ** (1 / real), 2, 32)) / 2  # in each unit of scale
-        self.sizes = [encoder.space.size]
+        self.sizes = [len(self.exact)]
         self.sizes += [int(np.prod(field.image_shape)) for field in encoder.space.image_fields]
 
     def init(self) -> Table:
@@ -41,6 +42,7 @@ class Novelty:
         """Where each observation's actions start in the table: [B]."""
         vector = observation.vector
         standard = (vector - tensors["encoder.centre"]) / tensors["encoder.scale"]
+        vector, standard = vector[:, self.elements], standard[:, self.elements]
         cells = jnp.floor(jnp.where(self.exact, vector, standard * self.bins)).astype(jnp.int32)
         rng = np.random.default_rng(0)
         code = jnp.zeros(len(vector), jnp.uint32)

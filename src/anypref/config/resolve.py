@@ -18,6 +18,7 @@ from anypref.spaces import Record
 Layer: TypeAlias = dict[str, Any]  # settings by dotted key
 R = TypeVar("R", bound=Record)
 
+_MAPPINGS = ("weights", "derive", "objective_units")  # one setting each, and no sections
 BUDGETS = ("steps", "episodes", "minutes")
 
 
@@ -37,7 +38,7 @@ def flatten(values: Mapping[str, Any]) -> Layer:
     """Settings by dotted key, from sections, dotted keys or a mix of both."""
     layer: Layer = {}
     for key, value in values.items():
-        if isinstance(value, Mapping) and key != "weights" and "." not in key:
+        if isinstance(value, Mapping) and key not in _MAPPINGS and "." not in key:
             layer |= {f"{key}.{inner}": item for inner, item in value.items()}
         else:
             layer[key] = value

@@ -16,6 +16,7 @@ from anypref.config.section import (
     Share,
     Whole,
 )
+from anypref.derived import read_definitions
 
 
 class TeachingSettings(Section):
@@ -69,6 +70,12 @@ class Settings(Section):
     """The discount γ. Unset: 1 for your own task if all its episodes end at one step, else 0.99."""
     objectives: tuple[str, ...] | None = None
     """Names for the reward's components or, with a scalar reward, `reward` and keys of `info`."""
+    minimise: Annotated[tuple[str, ...], AlsoCalled("minimize", "costs")] = ()
+    """The objectives that are paid as positive costs, beside any that the environment declares."""
+    objective_units: dict[str, str] = {}  # noqa: RUF012
+    """Each objective's unit by name, over any that the environment declares."""
+    derive: tuple[str, ...] = ()
+    """More objectives, each NAME=EXPRESSION of an episode's totals. `objectives` can pick them."""
     scales: Literal["auto", "none"] | tuple[Positive, ...] = "auto"
     """What each objective is divided by in training: auto, none, or a number for each."""
     env_args: Annotated[dict[str, Any], AlsoCalled("env_kwargs")] = {}  # noqa: RUF012
@@ -88,10 +95,15 @@ class Settings(Section):
     teaching: TeachingSettings = Field(default_factory=TeachingSettings)
     log: LogSettings = Field(default_factory=LogSettings)
 
-    @field_validator("objectives", mode="before")
+    @field_validator("objectives", "minimise", mode="before")
     @classmethod
     def _split_names(cls, value: Any) -> Any:
         return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+    @field_validator("derive", mode="before")
+    @classmethod
+    def _list_definitions(cls, value: Any) -> Any:
+        return [f"{name}={text}" for name, text in read_definitions(value)[0].items()]
 
     @field_validator("scales", mode="before")
     @classmethod

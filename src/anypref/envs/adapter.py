@@ -12,7 +12,7 @@ from anypref.envs.precision import jit
 from anypref.envs.protocol import JaxEnv, Observation
 
 OPTIONAL = ["pareto_front", "reference", "default_steps", "tabular", "saved_args"]
-OPTIONAL += ["teacher", "action_names", "describe", "potential"]
+OPTIONAL += ["teacher", "action_names", "describe", "potential", "minimise", "objective_units"]
 
 
 class GymnasiumAdapter(gymnasium.Env):

@@ -45,9 +45,10 @@ class HostBatch:
         limit: int,
         phase: str,
         order: Sequence[int] | None = None,
+        signs: Sequence[float] | float = 1,
     ) -> None:
-        """`order` is the place in the environment's reward of each of the spec's objectives."""
-        self.copies, self.spec, self.order = copies, spec, order and list(order)
+        """The spec's objectives are the places `order` in the environment's reward, by `signs`."""
+        self.copies, self.spec, self.order, self.signs = copies, spec, order and list(order), signs
         self.lanes, self.limit, self.phase = lanes, limit, phase
         self.decode = spec.actions.decoder()
         self.steps = 0
@@ -160,7 +161,7 @@ class HostBatch:
         fits = reward.shape[1:] == (len(self.spec.objectives),)
         if not (fits and np.abs(reward).max() < LARGEST_REWARD):
             return None
-        return reward[:, self.order] if self.order else reward
+        return reward[:, self.order] * self.signs if self.order else reward
 
     def _flatten_all(self, values: Sequence[Any], masks: Sequence[Any]) -> Observation | None:
         if (flat := self.spec.observations.flatten_each(values)) is None:
@@ -203,7 +204,7 @@ class HostBatch:
         reward, objectives = as_numbers(given), self.spec.objectives
         if reward.shape != (len(objectives),):
             raise faults.wrong_shape(reward.shape, objectives)
-        reward = reward[self.order] if self.order else reward
+        reward = reward[self.order] * self.signs if self.order else reward
         if not (finite := np.abs(reward) < LARGEST_REWARD).all():
             bad = int(finite.argmin())
             raise AnyprefError(f"The reward for {objectives[bad]} is {reward[bad]}.")

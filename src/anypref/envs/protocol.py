@@ -24,7 +24,8 @@ class JaxEnv(Protocol):
     """`reset` and `step` are pure, handle one episode, and never reset by themselves.
 
     Optional attributes: `max_episode_steps`, `default_steps`, `reference` (the hypervolume's
-    reference point), `pareto_front(gamma)` and `draw(state)`, which returns an RGB image.
+    reference point), `minimise`, `objective_units`, `pareto_front(gamma)` and `draw(state)`,
+    which returns an RGB image.
     """
 
     observation_space: gymnasium.Space
@@ -36,11 +37,11 @@ class JaxEnv(Protocol):
     def step(self, state: Any, action: Array, key: Array) -> tuple[Any, Step]: ...
 
 
-class Reordered:
-    """A pure environment with objective `order[i]` in place i."""
+class Rewired:
+    """A pure environment with objective `order[i]`, times `signs[i]`, in place i."""
 
-    def __init__(self, env: JaxEnv, order: Sequence[int]) -> None:
-        self.env, self.order = env, order
+    def __init__(self, env: JaxEnv, order: Sequence[int], signs: Sequence[float]) -> None:
+        self.env, self.order, self.signs = env, order, signs
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.objective_names = tuple(env.objective_names[place] for place in order)
 
@@ -49,4 +50,5 @@ class Reordered:
 
     def step(self, state: Any, action: Array, key: Array) -> tuple[Any, Step]:
         state, step = self.env.step(state, action, key)
-        return state, step._replace(reward=[step.reward[place] for place in self.order])
+        pairs = zip(self.order, self.signs, strict=True)
+        return state, step._replace(reward=[sign * step.reward[place] for place, sign in pairs])

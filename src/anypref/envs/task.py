@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,8 @@ import gymnasium
 import numpy as np
 
 from anypref.config.schema import Settings
-from anypref.envs import faults
+from anypref.derived import Function
+from anypref.envs import faults, objectives
 from anypref.envs.catalog import identify
 from anypref.envs.checker import trace_env
 from anypref.envs.copies import Recipe
@@ -20,7 +21,7 @@ from anypref.envs.host import HostBatch
 from anypref.envs.instance import Instance
 from anypref.envs.lookup_batch import LookupBatch, is_lookup
 from anypref.envs.opening import EPISODE_CAP, can_open, open_gymnasium
-from anypref.envs.protocol import JaxEnv, Reordered
+from anypref.envs.protocol import JaxEnv, Rewired
 from anypref.envs.rewards import plain_name
 from anypref.envs.sharing import Placement
 from anypref.envs.source import Maker
@@ -29,7 +30,7 @@ from anypref.envs.vector import take_apart
 from anypref.envs.wrappers import outermost_active
 from anypref.errors import AnyprefError, TooLargeError
 from anypref.front.dominance import convex_coverage
-from anypref.spec import Spec, check_objectives
+from anypref.spec import Spec, check_objectives, signs_of
 
 __all__ = ["DEFAULT_STEPS", "EPISODE_CAP", "Task", "open_task"]
 
@@ -52,6 +53,8 @@ class Task:
     exclusive: bool = False  # whether only one instance may be open at a time
     step_seconds: float = 0.0  # as measured. A pure task's steps count as free
     order: tuple[int, ...] | None = None  # each objective's place in the recipe's rewards
+    signs: tuple[float, ...] | None = None  # and −1 where that is a cost, to be negated
+    functions: Mapping[str, Function] = field(default_factory=dict)  # that derive objectives
     default_steps: int = DEFAULT_STEPS
     reference: tuple[float, ...] | None = None
     known_front: Callable[[float], Any] | None = None
@@ -77,7 +80,7 @@ class Task:
         """An exclusive task has one lane, and only one of its batches may be in use at a time."""
         lanes = 1 if self.exclusive else lanes
         copies = self.placement.copies(self.recipe, lanes)
-        return HostBatch(copies, self.spec, lanes, limit, phase, self.order)
+        return HostBatch(copies, self.spec, lanes, limit, phase, self.order, self.signs or 1)
 
     def lookup_batch(self, limit: int) -> LookupBatch | None:
         """None unless the task is given by tables."""
@@ -92,32 +95,38 @@ class Task:
             front = np.array(self.known_front(gamma), float)
         except TooLargeError:
             return None
-        return front[:, list(self.order)] if self.order else front
+        return front[:, list(self.order)] * self.signs if self.order else front
 
     def exact_front(self, gamma: float) -> np.ndarray | None:
         """The convex coverage set of the published front. Only metrics may read this."""
         front = self.published_front(gamma)
         return None if front is None else front[convex_coverage(front)]
 
-    def reordered(self, order: Sequence[int]) -> "Task":
-        """The same task with objective `order[i]` in place i."""
+    def rewired(self, order: Sequence[int], costs: Sequence[str] = ()) -> "Task":
+        """The same task with objective `order[i]` in place i, and with `costs` negated too."""
 
-        def pick(values: Sequence[Any]) -> tuple:
-            return tuple(values[place] for place in order)
+        def pick(values: Any) -> np.ndarray:
+            return np.asarray(values)[list(order)]
 
+        names = tuple(self.spec.objectives[place] for place in order)
+        flips = signs_of(names, [name for name in costs if name not in self.spec.costs])
+        if list(order) == sorted(order) and flips.min() > 0:
+            return self
+        costs = tuple(name for name in names if name in (*costs, *self.spec.costs))
         return dataclasses.replace(
             self,
-            spec=self.spec.model_copy(update={"objectives": pick(self.spec.objectives)}),
-            pure=None if self.pure is None else Reordered(self.pure, order),
-            order=pick(self.order or range(len(order))),
-            reference=None if self.reference is None else pick(self.reference),
+            spec=self.spec.model_copy(update={"objectives": names, "costs": costs}),
+            pure=None if self.pure is None else Rewired(self.pure, order, flips.tolist()),
+            order=tuple(pick(self.order or range(len(order))).tolist()),
+            signs=tuple((flips * pick(self.signs or np.ones(len(order)))).tolist()),
+            reference=self.reference and tuple((flips * pick(self.reference)).tolist()),
             potential=None,
         )
 
 
 def open_task(maker: Maker, settings: Settings) -> Task:
     with seeded_globals(0):
-        task, env = _open(maker, settings)
+        task, env = _open_own(maker, settings)
     # What an environment says of itself doesn't hold once a wrapper or `info` changes its rewards.
     owner = task.owner = outermost_active(env)
     task.saved_args = getattr(env if task.pure is not None else env.unwrapped, "saved_args", {})
@@ -134,7 +143,27 @@ def open_task(maker: Maker, settings: Settings) -> Task:
         task.limit = settings.max_episode_steps
     task.front_is_planned = getattr(task.known_front, "__module__", None) == _PLANNED_FRONT
     task.standard, task.name_for_presets = identify(env)
-    return task
+    costs, units = objectives.costs_and_units(task, env, settings)
+    task.spec = task.spec.model_copy(update={"units": units})
+    if (
+        task.known_front
+        and costs
+        and not objectives.declared(env, "minimise", task.spec.objectives)
+    ):
+        task.known_front = None  # it is that of maximising them
+    return task.rewired(range(len(task.spec.objectives)), costs)
+
+
+def _open_own(maker: Maker, settings: Settings) -> tuple[Task, Any]:
+    """With the task's own objectives, whichever of them and of the derived ones are learned."""
+    if objectives.selection(settings) is None:
+        return _open(maker, settings)
+    try:
+        return _open(maker, settings.model_copy(update={"objectives": None}))
+    except AnyprefError:  # a scalar reward
+        if not (keys := objectives.info_keys(settings)):
+            raise
+        return _open(maker, settings.model_copy(update={"objectives": keys}))
 
 
 def _open(maker: Maker, settings: Settings) -> tuple[Task, Any]:

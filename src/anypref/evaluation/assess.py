@@ -167,7 +167,8 @@ def _predict(
         return {}
     conditions = model.condition(rescale(weights, model.scales), agent.measured.direct_rule)
     blocks = np.array_split(conditions, -(-len(conditions) // trials.simulator.cells))
-    starts = (trials.simulator.batch.reset([seed]) for seed in seeds[:32])
+    at_first = np.zeros((1, trials.simulator.objectives)), np.zeros(1)
+    starts = (model.spec.remember(trials.simulator.batch.reset([s]), *at_first) for s in seeds[:32])
     each = [np.concatenate([model.values(x, block[None])[0] for block in blocks]) for x in starts]
     values = np.mean(each, axis=0, dtype=float)
     if model.policy_type.predicts == "utility":

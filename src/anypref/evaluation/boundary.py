@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from anypref.agent.request import Request
 from anypref.agent.selection import Policies
 from anypref.errors import AnyprefError
 from anypref.evaluation.confirm import BOLD, SAFE, Contest
@@ -22,16 +23,19 @@ LONGEST = 50_000  # the steps after which an episode with no time limit counts a
 def search(
     trials: Trials,
     known: Policies,
-    goal: Goal,
+    request: Request,
     budget: int,
     episodes: int | None,
     rng: np.random.Generator,
     same_task: bool = False,
+    searches: int = 1,
 ) -> tuple[Policies, np.ndarray]:
     """Policies with fresh episodes, and their shares in the best answer that was confirmed.
 
     `same_task` says that `known` was measured on this task, so its episodes can help to pick.
+    That many `searches` share the risk of confirming a policy that misses a bound.
     """
+    goal = request.goal
     _play_out(trials, known[:: -(-len(known) // 4)], goal, budget, rng)
     chance = trials.tails.chance
     affordable = SEARCHING * budget / trials.length
@@ -40,23 +44,23 @@ def search(
     )
     seeds = draw_seeds(rng, each if chance else 1)
     # The table may be predicted, or from another environment, so everything is measured again.
-    table = _explore(trials, trials.repeat(known, seeds), goal, SEARCHING * budget, seeds, rng)
+    table = _explore(trials, trials.repeat(known, seeds), request, SEARCHING * budget, seeds, rng)
     if same_task and chance and known.totals_tails is not None and known.played_out.all():
         rows = np.arange(len(known))
         table = table.put(rows, table[rows].pool(known))
     whole = _whole(trials, goal)
     if not (table := table[whole(table)]):
         raise _endless(trials)
-    contest = Contest(trials, table, goal, budget, episodes, whole, rng)
+    contest = Contest(trials, table, goal, budget, episodes, whole, rng, searches)
     if not trials.tails.chance:
         contest.test(BOLD + SAFE)
         if not trials.tails.chance:  # which may show only on routes that the pilot didn't take
             return contest.result()
-        contest = Contest(trials, contest.table, goal, budget, episodes, whole, rng)
+        contest = Contest(trials, contest.table, goal, budget, episodes, whole, rng, searches)
     contest.screen(SCREENING * budget)
     contest.test(BOLD)
     if len(goal.limits) and contest.shares() is None and contest.near():
-        safer = _probe_safe_side(trials, goal, SEARCHING_SAFE * budget, max(each, 8), rng)
+        safer = _probe_safe_side(trials, request, SEARCHING_SAFE * budget, max(each, 8), rng)
         contest.race(safer, RACING * budget)
     contest.test(SAFE)
     return contest.result()
@@ -106,14 +110,17 @@ def _endless(trials: Trials) -> AnyprefError:
 def _explore(
     trials: Trials,
     table: Policies,
-    goal: Goal,
+    request: Request,
     budget: float,
     seeds: list[int],
     rng: np.random.Generator,
 ) -> Policies:
     """`table`, and then the better policies near it. Shared seeds expose the duplicates."""
     model, end, known = trials.model, trials.simulator.steps + budget, len(table)
-    rules, whole = range(len(model.policy_type.rules)), _whole(trials, goal)
+    goal, rules = request.goal, range(len(model.policy_type.rules))
+    whole, used = _whole(trials, goal), request.depends(np.append(goal.targets, goal.columns))
+    # An objective that was made for this goal has a name of its own, and is never free.
+    free = [name in goal.objectives and name not in used for name in model.spec.objectives]
 
     def best_of(*tables: Policies) -> Policies:
         joined = Policies.join(*tables)
@@ -129,7 +136,7 @@ def _explore(
     table = best_of(table, trials.within(share, rng.permutation(model.anchors), seeds))
     for left in range(0 if model.policy_type.closed else ROUNDS, 0, -1):
         values = table.estimate(goal.discounted).mean
-        weights = _near_boundary(values, model.weights_of(table.condition), goal, rng)
+        weights = _near_boundary(values, model.weights_of(table.condition), goal, free, rng)
         share = max(end - trials.simulator.steps, 0) / left / len(rules)
         probes = [trials.within(share, model.condition(weights, rule), seeds) for rule in rules]
         table = best_of(table, *probes)
@@ -137,13 +144,16 @@ def _explore(
 
 
 def _probe_safe_side(
-    trials: Trials, goal: Goal, budget: float, episodes: int, rng: np.random.Generator
+    trials: Trials, request: Request, budget: float, episodes: int, rng: np.random.Generator
 ) -> Policies:
     """Policies for weights that favour the bounded objectives, by little or by much."""
-    model, seeds = trials.model, draw_seeds(rng, episodes)
-    weights = sample_weights(rng, 0 if model.policy_type.closed else PROBES, len(goal.objectives))
-    favour = 10 ** rng.uniform(0, 1.5, (len(weights), len(goal.columns)))
-    weights[:, goal.columns] *= favour**goal.signs
+    model, seeds, goal = trials.model, draw_seeds(rng, episodes), request.goal
+    names = model.spec.objectives
+    weights = sample_weights(rng, 0 if model.policy_type.closed else PROBES, len(names))
+    for column, sign in zip(goal.columns, goal.signs, strict=True):
+        bounded = request.depends(column[None])
+        favoured = [name in bounded or name not in goal.objectives for name in names]
+        weights[:, favoured] *= 10 ** (sign * rng.uniform(0, 1.5, (len(weights), 1)))
     rules = range(len(model.policy_type.rules))
     each = [model.condition(on_simplex(weights), rule) for rule in rules]
     found = Policies.join(*(trials.within(budget / len(rules), x, seeds) for x in each))
@@ -151,11 +161,11 @@ def _probe_safe_side(
 
 
 def _near_boundary(
-    values: np.ndarray, served: np.ndarray, goal: Goal, rng: np.random.Generator
+    values: np.ndarray, served: np.ndarray, goal: Goal, free: list[bool], rng: np.random.Generator
 ) -> np.ndarray:
     """Scaled weights between and around the policies on the two sides of the bounds."""
     room = goal.room(values, 0 * values).min(axis=1, initial=0)
-    value = values[:, goal.target]
+    value = goal.value(values)
     inside = np.lexsort([-value, -room])[:NEIGHBOURS]  # the best, or else those that miss least
     tempting = np.flatnonzero(value > value[inside[0]])
     outside = tempting[np.argsort(-room[tempting])[:NEIGHBOURS]] if len(tempting) else inside
@@ -165,6 +175,5 @@ def _near_boundary(
     reach = 10 ** rng.uniform(-2.5, -0.3, (PROBES, 1))
     weights = (1 - reach) * weights + reach * sample_weights(rng, *weights.shape)
     # An exact solver would put no weight on the objectives that the goal leaves free.
-    free = np.setdiff1d(np.arange(weights.shape[1]), [goal.target, *goal.columns])
     weights[::2, free] *= rng.random((PROBES // 2, 1)) ** 3
     return on_simplex(weights)

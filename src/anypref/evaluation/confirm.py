@@ -37,7 +37,9 @@ class Contest:
         episodes: int | None,
         whole: Callable[[Policies], np.ndarray],
         rng: np.random.Generator,
+        searches: int = 1,
     ) -> None:
+        self.tail = TAIL / searches
         self.trials, self.table, self.goal, self.whole, self.rng = trials, table, goal, whole, rng
         self.fresh = np.zeros(len(table), bool)  # the rows that hold a test's episodes alone
         least, most = (32, MOST) if trials.tails.chance else (2, STEADY)
@@ -80,13 +82,13 @@ class Contest:
     def near(self) -> bool:
         """Whether any candidate may yet meet the bounds."""
         estimate = self._estimate()
-        hope = -estimate.margins(TAIL)[::-1]
+        hope = -estimate.margins(self.tail)[::-1]
         return bool((self.goal.room(estimate.mean, hope) >= 0).all(axis=1).any())
 
     def shares(self) -> np.ndarray | None:
         """The tested policies' shares in the best answer that passed, if any did."""
         estimate, fresh = self._estimate(), self.fresh
-        doubt = estimate.margins(TAIL)
+        doubt = estimate.margins(self.tail)
         return self.goal.solve(estimate.mean[fresh], doubt[:, fresh]) if fresh.any() else None
 
     def result(self) -> tuple[Policies, np.ndarray]:
@@ -94,11 +96,11 @@ class Contest:
         if (shares := self.shares()) is not None:
             return self.trials.tails.widen(self.table)[self.fresh], shares
         estimate = self._estimate()
-        values, doubt = estimate.mean, estimate.margins(TAIL)
+        values, doubt = estimate.mean, estimate.margins(self.tail)
         # Those never tested may look good by luck, and would make the refusal contradict itself.
         shown = self.fresh | (self.goal.room(values, doubt) < 0).any(axis=1)
         shown |= not shown.any()
-        raise self.goal.refusal(values[shown], doubt[:, shown], "measured", TAIL)
+        raise self.goal.refusal(values[shown], doubt[:, shown], "measured", self.tail)
 
     def test(self, cautions: tuple[float, ...]) -> None:
         """Test the best answer afresh until it consists of tested rows."""
@@ -118,7 +120,7 @@ class Contest:
         estimate = self._estimate()
 
         def clears(episodes: int) -> bool:
-            doubt = estimate.projected(episodes).margins(TAIL)
+            doubt = estimate.projected(episodes).margins(self.tail)
             return bool((self.goal.room(estimate.mean, doubt)[row] >= 0).all())
 
         if not self.spare or clears(self.first_look) or not clears(4 * self.most):
@@ -131,7 +133,9 @@ class Contest:
     def _promising(self, caution: float) -> np.ndarray:
         """The rows of the best answer that should pass, if untested ones are `caution` σ worse."""
         estimate, fresh = self._estimate(), self.fresh[:, None]
-        doubt = np.where(fresh, estimate.margins(TAIL), estimate.projected(self.most).margins(TAIL))
+        doubt = np.where(
+            fresh, estimate.margins(self.tail), estimate.projected(self.most).margins(self.tail)
+        )
         sigma = estimate.margins(ONE_SIGMA) * ~fresh
         for level in np.arange(caution, -3.5, -1):
             # Hope lies on the other side of the mean from doubt.

@@ -31,7 +31,8 @@ class Film:
     def batch(self, limit: int) -> HostBatch:
         """One lane, in this process, whose copy is filmed."""
         copies = LocalCopies(self.task.recipe._replace(make=self._make))
-        return HostBatch(copies, self.task.spec, 1, limit, "evaluation", self.task.order)
+        task = self.task
+        return HostBatch(copies, task.spec, 1, limit, "evaluation", task.order, task.signs or 1)
 
     def _make(self, **extra: Any) -> gymnasium.Env:
         try:

@@ -10,7 +10,7 @@ from anypref.envs.host import HostBatch
 
 
 class Played(NamedTuple):
-    rewards: np.ndarray  # [steps, M]
+    rewards: np.ndarray  # [steps, M], of the task's own objectives
     terminated: bool
 
     def returns(self, gamma: float) -> np.ndarray:
@@ -25,12 +25,15 @@ def play(
     watch: Callable[[], None] | None = None,
 ) -> Played:
     """One episode in the first lane. `watch` is called at the start and after each step."""
-    observation, rewards, lane = envs.reset([seed]), [], np.zeros(1, int)
+    observation, rewards, lane = envs.reset([seed]), list[np.ndarray](), np.zeros(1, int)
     watch = watch or (lambda: None)
+    model, totals = policy.model or model, np.zeros((1, len(envs.spec.objectives)))
     watch()
     while True:
-        action = model.actions(observation, policy.condition[None, None])[0]
+        seen = model.spec.remember(observation, totals, lane + len(rewards))
+        action = model.actions(seen, policy.condition[None, None])[0]
         observation, reward, terminated, truncated = envs.step(action, lane)
+        totals = totals + reward
         rewards.append(reward[0])
         watch()
         if terminated[0] or truncated[0]:

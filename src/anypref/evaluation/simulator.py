@@ -4,18 +4,22 @@ Policies that share a seed share one episode for as long as they choose the same
 that part from it wait as a branch, and a later episode replays the actions up to that point.
 """
 
+import bisect
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from anypref.agent.model import Model
 from anypref.config.schema import Settings
+from anypref.derived import Derivation
 from anypref.envs.task import Task
 from anypref.spec import Observation, Outcome
 
-# From observations [B] and the numbers of the policies [B, W] to their actions [B, W, ...].
-Act = Callable[[Observation, np.ndarray], np.ndarray]
+# From observations [B], the numbers of the policies [B, W], and their episodes' totals [B, M] and
+# step [B], to their actions [B, W, ...].
+Act = Callable[[Observation, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 # These bound the memory of one call of the network.
 CELLS = 4096  # lanes × policies
@@ -96,6 +100,26 @@ class Simulator:
     def close(self) -> None:
         self.batch.close()
 
+    def play(
+        self,
+        model: Model,
+        conditions: np.ndarray,
+        seeds: Sequence[int],
+        until: float,
+        derivation: Derivation | None,
+    ) -> Episodes:
+        """As `run`, for a model's policies. A derived objective's return is its total."""
+
+        def act(observation: Observation, rows: np.ndarray, *so_far: np.ndarray) -> np.ndarray:
+            return model.actions(model.spec.remember(observation, *so_far), conditions[rows])
+
+        episodes = self.run(act, len(conditions), seeds, until)
+        if derivation is None:
+            return episodes
+        totals = np.zeros((*episodes.lengths.shape, len(derivation.spec.objectives)))
+        totals[episodes.lengths > 0] = derivation.of_episodes(episodes.totals[episodes.lengths > 0])
+        return episodes._replace(returns=derivation.beside(totals, episodes.returns), totals=totals)
+
     def run(self, act: Act, count: int, seeds: Sequence[int], until: float = math.inf) -> Episodes:
         """An episode of each of `count` policies from each seed, while `steps` is under `until`."""
         shape = (count, len(seeds))
@@ -104,16 +128,18 @@ class Simulator:
         size = self.cells if self.repeatable else 1
         groups = [np.arange(start, min(start + size, count)) for start in range(0, count, size)]
         waiting = [_Branch(episode, group) for episode in range(len(seeds)) for group in groups]
+        # Branches of like size go together, so that little of the padded grid is waste.
+        waiting.sort(key=_size)
         try:
             while waiting and (room := until - self.steps) >= max(self.shortest, 1):
-                # Branches of like size go together, so that little of the padded grid is waste.
-                waiting.sort(key=lambda branch: len(branch.members))
                 width = len(waiting[-1].members)
                 # Only episodes that can end are begun, or the short ones would be favoured.
                 affordable = max(1, room / (self.longest or self.cap))
                 lanes = int(min(self.batch.lanes, self.cells // width, affordable))
                 wave = [b for b in waiting[-lanes:] if 2 * len(b.members) + 8 >= width]
-                waiting[-len(wave) :] = self._wave(wave, act, seeds, episodes, until)
+                del waiting[-len(wave) :]
+                for branch in self._wave(wave, act, seeds, episodes, until):
+                    bisect.insort(waiting, branch, key=_size)
         except _NotRepeatableError:
             # Sharing would now favour the episodes in which policies happen to agree.
             self.repeatable = False
@@ -150,7 +176,9 @@ class Simulator:
                 if strayed or not observation.mask[replaying, actions[replaying]].all():
                     raise _NotRepeatableError
             if len(free):
-                chosen = act(rows_of(observation, free), members[free])
+                chosen = act(
+                    rows_of(observation, free), members[free], totals[free], 0 * free + step
+                )
                 actions[free] = chosen[:, 0]
                 if shared and (leaving := following[free] & (chosen != chosen[:, :1])).any():
                     following[free] &= ~leaving
@@ -181,6 +209,10 @@ class Simulator:
             if not len(live := live[~ended]):
                 break
         return parted
+
+
+def _size(branch: _Branch) -> int:
+    return len(branch.members)
 
 
 def _packed(members: np.ndarray, following: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

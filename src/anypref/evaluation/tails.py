@@ -14,7 +14,9 @@ from dataclasses import replace
 import numpy as np
 
 from anypref.agent.selection import Policies
+from anypref.derived import Derivation
 from anypref.front.scaling import FLOAT32_ROUNDING, magnitudes
+from anypref.spec import Spec
 from anypref.store.files import unreadable
 from anypref.store.folder import RunFolder
 
@@ -23,19 +25,28 @@ SUDDEN = 200.0  # past this many, it is a jump and no heavy tail
 EXPLAINED = 8.0  # a training outlier within this factor of a measured heavy tail belongs to it
 
 
-def training_totals(folder: RunFolder, objectives: int) -> np.ndarray:
-    """Every training episode's totals [n, M]. A run from a log has none."""
+def training_totals(folder: RunFolder, spec: Spec, derivation: Derivation | None) -> np.ndarray:
+    """Every training episode's totals [n, M], if the run kept them or their sources."""
+    wanted = derivation.spec if derivation else spec
+    nothing = np.zeros((0, len(wanted.objectives)))
     if not folder.episodes.exists():
-        return np.zeros((0, objectives))
+        return nothing
     try:
         with folder.episodes.open(encoding="utf-8", newline="") as file:
             rows = csv.reader(file)
-            next(rows, None)
-            return np.fromiter(
-                (row[-objectives:] for row in rows), np.dtype((float, (objectives,)))
-            )
+            names = next(rows, [])[3:]
+            totals = np.fromiter((row[3:] for row in rows), np.dtype((float, (len(names),))))
     except (OSError, ValueError, csv.Error) as error:
         raise unreadable(folder.episodes, error) from error
+    if derivation and _headed(names, derivation.base):
+        totals = derivation.values(totals * derivation.base.signs)
+        return totals[np.isfinite(totals).all(axis=1)]
+    return totals * wanted.signs if not derivation or _headed(names, wanted) else nothing
+
+
+def _headed(names: list[str], spec: Spec) -> bool:
+    """A quote may stand before a name, to keep a spreadsheet from running it."""
+    return [name.lstrip("'") for name in names] == [name.lstrip("'") for name in spec.objectives]
 
 
 class Tails:
@@ -73,7 +84,7 @@ class Tails:
 
     def add_stored(self, policies: Policies) -> None:
         """What `widen` left with a run's policies."""
-        if policies.departures is None:
+        if policies.departures is None or policies.returns.shape[1] != len(self.lowest):
             return
         totals = policies.estimate(discounted=False)
         reach = np.stack([totals.mean - totals.floor, totals.ceiling - totals.mean])

@@ -7,9 +7,10 @@ import numpy as np
 
 from anypref.agent.model import Model
 from anypref.agent.selection import Policies
+from anypref.derived import Derivation
 from anypref.evaluation.simulator import Simulator
 from anypref.evaluation.tails import Tails
-from anypref.front.intervals import Estimate
+from anypref.front.intervals import Estimate, cvar_terms
 
 VALUES_PER_STEP = 50_000  # action values that take about as long to compute as a simulator's step
 FORWARD = 10  # a network's pass over an observation costs this many policies' decisions
@@ -25,10 +26,24 @@ def thinned(weights: int, episodes: int) -> int:
 
 
 class Trials:
-    def __init__(self, model: Model, simulator: Simulator) -> None:
-        self.model = model
-        self.simulator = simulator
-        self.tails = Tails(simulator.objectives)
+    """The columns are the task's objectives or else those of `derivation`, and then `cvars`."""
+
+    def __init__(
+        self,
+        model: Model,
+        simulator: Simulator,
+        derivation: Derivation | None = None,
+        cvars: Sequence[tuple[int, float]] = (),
+    ) -> None:
+        """Each of `cvars` is a column and a share of the episodes."""
+        self.model, self.simulator, self.derivation, self.cvars = (
+            model,
+            simulator,
+            derivation,
+            cvars,
+        )
+        columns = len(derivation.spec.objectives) if derivation else simulator.objectives
+        self.tails = Tails(columns + len(cvars))
         self.per_decision = simulator.values / VALUES_PER_STEP  # the network's work, in steps
         self.per_step = 1 + FORWARD * self.per_decision
         self.until = math.inf  # the simulator's step count that no trial may pass
@@ -46,13 +61,12 @@ class Trials:
 
     def run(self, conditions: np.ndarray, seeds: Sequence[int]) -> Policies:
         """The policies for `conditions` [N, C]. If `until` comes first, some get fewer episodes."""
-        episodes = self.simulator.run(
-            lambda observation, rows: self.model.actions(observation, conditions[rows]),
-            len(conditions),
-            seeds,
-            self.until,
-        )
+        episodes = self.simulator.play(self.model, conditions, seeds, self.until, self.derivation)
         played = episodes.lengths > 0
+        if self.cvars:
+            terms = [cvar_terms(episodes.totals[..., i], played, share) for i, share in self.cvars]
+            returns, totals = (np.dstack([sums, *terms]) for sums in episodes[:2])
+            episodes = episodes._replace(returns=returns, totals=totals)
         if played.any():
             self.length = float(episodes.lengths[played].mean())
         self._played += episodes.lengths.sum(), played.sum()

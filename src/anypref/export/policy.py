@@ -16,7 +16,7 @@ from anypref.export.graph import ML_DOMAIN, Graph
 from anypref.export.tracer import Traced, lift
 from anypref.front.weights import rescale
 from anypref.spaces import ActionSpace, Field, ObservationSpace
-from anypref.spec import Observation
+from anypref.spec import Observation, Spec
 from anypref.store.files import to_json
 
 PRODUCER = "anypref"
@@ -27,7 +27,8 @@ Faults = dict[str, Traced]  # for each message, where the input is bad
 
 def to_onnx(agent: Agent, policy: Policy | None = None) -> onnx.ModelProto:
     """With `policy`, the model follows it and takes no weights."""
-    model, actions = agent.model, agent.spec.actions
+    model = (policy and policy.model) or agent.model
+    spec, actions = model.spec.base, model.spec.actions
     if (size := sum(tensor.nbytes for tensor in model.tensors.values())) > MAX_BYTES:
         raise TooLargeError(
             f"The agent's tensors take {size:,} bytes and the limit of an export is "
@@ -35,17 +36,20 @@ def to_onnx(agent: Agent, policy: Policy | None = None) -> onnx.ModelProto:
         )
     graph = Graph()
     faults: Faults = {}
-    fields = _fields(graph, agent.spec.observations, faults)
+    fields = _fields(graph, spec.observations, faults)
+    so_far = _memory(graph, spec, faults) if model.spec.memory else []
     if policy is None:
         condition = _select(agent, _weights(graph, len(agent.objectives), faults))
     else:
         condition = lift(graph, policy.condition[None])
-    *fields, condition, mask = _share_batch([*fields, condition, _mask(graph, actions)])
-    vector, images = _flatten(agent.spec.observations, fields)
-    mask = agent.spec.restrict(mask, vector)
+    *inputs, condition, mask = _share_batch([*fields, *so_far, condition, _mask(graph, actions)])
+    vector, images = _flatten(spec.observations, inputs[: len(fields)])
+    mask = spec.restrict(mask, vector)
     if not actions.continuous:
         faults["The mask must allow an action"] = ~mask.any(axis=1)
     observation = Observation(vector, images, mask)
+    if so_far:
+        observation = model.spec.remember(observation, *inputs[-2:])
 
     def apply(function: Callable[..., Any]) -> Any:
         return function(observation, condition[:, None])[:, 0]
@@ -54,8 +58,10 @@ def to_onnx(agent: Agent, policy: Policy | None = None) -> onnx.ModelProto:
     zero = sum(_zero_or_fail(message, bad) for message, bad in faults.items())
     decode = partial(_worded, actions) if actions.words else actions.decoder(partial(lift, graph))
     outputs = {"action": decode(apply(model.actions) + zero)}
-    if model.policy_type.predicts == "returns":
-        outputs["returns"] = apply(model.values).astype(float) * model.scales + zero
+    if model.policy_type.predicts == "returns" and model is agent.model:
+        outputs["returns"] = (
+            apply(model.values).astype(float) * (model.scales * model.spec.signs) + zero
+        )
     for name, value in outputs.items():
         graph.output(name, value.name, value.dtype, ["results", *value.shape[1:]])
 
@@ -67,7 +73,13 @@ def to_onnx(agent: Agent, policy: Policy | None = None) -> onnx.ModelProto:
         "gamma": str(agent.gamma),
         "selection": agent.selection if policy is None else "choice",
     }
-    words = {field.name: field.words for field in agent.spec.observations.fields if field.words}
+    notes = {
+        "minimise": agent.spec.costs,
+        "units": agent.spec.units,
+        "totals": so_far and spec.objectives,
+    }
+    metadata |= {name: to_json(note, indent=None) for name, note in notes.items() if note}
+    words = {field.name: field.words for field in spec.observations.fields if field.words}
     if words := words | ({"action": actions.words} if actions.words else {}):
         metadata["words"] = to_json(words, indent=None)
     onnx.helper.set_model_props(proto, metadata)
@@ -102,6 +114,15 @@ def _fields(graph: Graph, space: ObservationSpace, faults: Faults) -> list[Trace
         rows = Traced(graph, counts, np.zeros(len(arrays), np.int64))
         faults["The parts of the observation must have one batch size"] = rows != rows[:1]
     return list(arrays.values())
+
+
+def _memory(graph: Graph, spec: Spec, faults: Faults) -> list[Traced]:
+    """The inputs for an episode's totals so far, and for its step."""
+    totals = _input(graph, "totals", np.float64, "episodes", [len(spec.objectives)])
+    step = _input(graph, "step", np.int64, "steps", [])
+    faults["The totals must be finite"] = ~(abs(totals) < np.inf)
+    faults["The step must not be negative"] = step < 0
+    return [totals * spec.signs, step]
 
 
 def _numbered(texts: Traced, field: Field, faults: Faults) -> Traced:

@@ -1,4 +1,4 @@
-"""Maximise one objective under bounds on others, over a table of return vectors."""
+"""Maximise an objective or a formula under bounds on others, over a table of return vectors."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,9 +8,16 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from anypref.errors import AnyprefError, unknown
+from anypref.expression import Expression
+from anypref.front.mixtures import best_concave_mixture, best_mixture
 from anypref.front.scaling import FLOAT32_ROUNDING, ranges
+from anypref.spec import signs_of
 
 Bounds: TypeAlias = Mapping[str, float]
+
+
+class UnmetError(AnyprefError):
+    """No policy was shown to meet the bounds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,57 +29,103 @@ class Goal:
     """
 
     objectives: tuple[str, ...]
-    target: int
+    target: str | Expression  # an objective, or a formula of the objectives' expected values
     columns: np.ndarray  # [C]: the objective of each bound
     signs: np.ndarray  # [C]: 1 for at least, -1 for at most
     limits: np.ndarray  # [C]
     mix: bool
     discounted: bool = False
+    costs: tuple[str, ...] = ()  # negated in `returns`, `signs` and `limits`
+    minimise: bool = False
 
     @classmethod
     def read(
         cls,
         objectives: Sequence[str],
-        maximise: str,
+        target: str | Expression,
         at_least: Bounds | None = None,
         at_most: Bounds | None = None,
         mix: bool = False,
         discounted: bool = False,
+        costs: Sequence[str] = (),
+        minimise: bool = False,
     ) -> Self:
-        if maximise not in objectives:
-            raise unknown("objective", maximise, objectives)
+        if isinstance(target, str) and target not in objectives:
+            raise unknown("objective", target, objectives)
         low, high = _read_bounds(at_least, objectives), _read_bounds(at_most, objectives)
         for name in low.keys() & high.keys():
             if low[name] > high[name]:
                 raise AnyprefError(
                     f"{name!r} cannot be at least {low[name]:g} and at most {high[name]:g}."
                 )
+        flips = signs_of([*low, *high], costs).astype(int)
         return cls(
             tuple(objectives),
-            objectives.index(maximise),
+            target,
             np.array([objectives.index(name) for name in (*low, *high)], int),
-            np.array([1] * len(low) + [-1] * len(high)),
-            np.array([*low.values(), *high.values()], float),
+            flips * np.array([1] * len(low) + [-1] * len(high), int),
+            flips * np.array([*low.values(), *high.values()], float),
             bool(mix),
             bool(discounted),
+            tuple(costs),
+            minimise,
         )
 
+    @property
+    def flips(self) -> np.ndarray:
+        """[M]: what turns `returns` into the user's signs."""
+        return signs_of(self.objectives, self.costs)
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The columns that the target reads."""
+        names = [self.target] if isinstance(self.target, str) else self.target.names
+        return np.array([self.objectives.index(name) for name in names])
+
+    def value(self, returns: np.ndarray) -> np.ndarray:
+        """What is maximised [N]. It is −∞ where a formula has no value."""
+        named = dict(zip(self.objectives, (returns * self.flips).T, strict=True))
+        value = named[self.target] if isinstance(self.target, str) else self.target(named)
+        return np.where(np.isfinite(value), -value if self.minimise else value, -np.inf)
+
     def to_dict(self) -> dict[str, Any]:
-        bounds: dict[int, dict[str, float]] = {1: {}, -1: {}}
+        bounds: dict[float, dict[str, float]] = {1: {}, -1: {}}
         for column, sign, limit in zip(self.columns, self.signs, self.limits, strict=True):
-            bounds[sign][self.objectives[column]] = float(limit)
-        name = self.objectives[self.target]
-        return {"maximise": name, "at_least": bounds[1], "at_most": bounds[-1], "mix": self.mix}
+            flip = float(self.flips[column])
+            bounds[flip * sign][self.objectives[column]] = float(flip * limit) + 0.0
+        verb = "minimise" if self.minimise else "maximise"
+        target = self.target if isinstance(self.target, str) else self.target.text
+        return {verb: target, "at_least": bounds[1], "at_most": bounds[-1], "mix": self.mix}
 
     def check_signs(self, returns: np.ndarray) -> None:
-        """A cost of at most 700 would hold for every policy, and so allow the dearest."""
-        for name, limit in self.to_dict()["at_most"].items():
-            values = returns[:, self.objectives.index(name)]
-            if limit > 0 >= values.max() and values.min() < 0:
+        """Refuse a goal that mistakes the sign of one of the first objectives [N, m]."""
+        shown, own = self.to_dict(), self.objectives[: returns.shape[1]]
+        for name, values in zip(own, (returns * self.flips[: len(own)] + 0.0).T, strict=True):
+            span, cost = (
+                f"{name!r} runs from {values.min():.6g} to {values.max():.6g}",
+                name in self.costs,
+            )
+            negated = not cost and values.max() <= 0 > values.min()
+            if name == self.target and cost and not self.minimise:
+                raise AnyprefError(f"{span}, and was learned as a cost. Use --minimise.")
+            if name == self.target and self.minimise and not cost:
                 raise AnyprefError(
-                    f"{name!r} runs from {values.min():.6g} to {values.max():.6g}, so at most "
-                    f"{limit:g} bounds nothing. Every objective is maximised, which makes a cost "
-                    f"negative: ask for at least {-limit:g}."
+                    f"{span}, so it is already negated, and minimising it would pick the dearest "
+                    "policy. Use --maximise."
+                    if negated
+                    else f"{span}, and was learned as a gain, so no policy tries to lower it. If "
+                    f"it is a cost, learn again with --minimise {name}."
+                )
+            # Either would hold for every policy, and so allow the dearest.
+            if negated and (limit := shown["at_most"].get(name, 0)) > 0:
+                raise AnyprefError(
+                    f"{span}, so at most {limit:g} bounds nothing. It is maximised, which makes a "
+                    f"cost negative: ask for at least {-limit:g}."
+                )
+            if cost and (limit := shown["at_least"].get(name, 0)) < 0 <= values.min():
+                raise AnyprefError(
+                    f"{span}, so at least {limit:g} bounds nothing. It is a positive cost: ask for "
+                    f"at most {-limit:g}."
                 )
 
     def room(self, returns: np.ndarray, doubt: np.ndarray) -> np.ndarray:
@@ -98,18 +151,30 @@ class Goal:
         room, merit = self.room(returns, doubt), returns if merit is None else merit
         points = (merit - merit.min(axis=0)) / ranges(merit)
         # The other objectives break ties, so that the answer is never dominated.
-        value = points[:, self.target] + FLOAT32_ROUNDING * points.mean(axis=1)
-        meets = (room >= 0).all(axis=1)
+        tie_break, plain = FLOAT32_ROUNDING * points.mean(axis=1), self.value(merit)
+        if not (defined := plain > -np.inf).any():
+            text = getattr(self.target, "text", self.target)
+            raise AnyprefError(f"{text!r} has no finite value for any policy.")
+        lowest, spread = plain[defined].min(), ranges(plain[defined, None])[0]
+
+        def worth(shares: np.ndarray) -> np.ndarray:
+            return (self.value(shares @ merit) - lowest) / spread + shares @ tie_break
+
+        value, meets = (plain - lowest) / spread + tie_break, (room >= 0).all(axis=1) & defined
         single = np.zeros(len(returns))
         single[np.where(meets, value, -np.inf).argmax()] = meets.any()
-        mixed = _best_mixture(value, room) if self.mix and len(self.limits) else None
-        if mixed is not None and (not meets.any() or (mixed - single) @ value > 1e-9):
+        mixed = None
+        if self.mix and not isinstance(self.target, str):
+            mixed = best_concave_mixture(worth, room)
+        elif self.mix and len(self.limits):
+            mixed = best_mixture(value[None], room)
+        if mixed is not None and (not meets.any() or worth(mixed) > worth(single) + 1e-9):
             return mixed
         return single if meets.any() else None
 
     def refusal(
         self, returns: np.ndarray, doubt: np.ndarray, label: str, tail: float
-    ) -> AnyprefError:
+    ) -> "UnmetError":
         """Why `solve` found nothing, with the best value found. `tail` is the doubt's risk."""
         room, plain = self.room(returns, doubt), self.room(returns, 0 * doubt)
         meets = room >= 0
@@ -122,12 +187,15 @@ class Goal:
             row = int(room.min(axis=1).argmax())
             bound = int(room[row].argmin())
         column = self.columns[bound]
+        flips = self.flips[self.columns]
         wishes = [
-            f"{self.objectives[index]!r} at {'least' if sign > 0 else 'most'} {limit:.7g}"
-            for index, sign, limit in zip(self.columns, self.signs, self.limits, strict=True)
+            f"{self.objectives[index]!r} at {'least' if sign > 0 else 'most'} {limit + 0.0:.7g}"
+            for index, sign, limit in zip(
+                self.columns, flips * self.signs, flips * self.limits, strict=True
+            )
         ]
         wanted = wishes[bound] if hopeless.any() else " and ".join(wishes)
-        value = f"{returns[row, column]:.7g}"
+        value = f"{flips[bound] * returns[row, column] + 0.0:.7g}"
         if margin := self._facing(doubt)[row, bound]:
             value += f" ± {margin:.2g} (a {100 * (1 - 2 * tail):g}% interval)"
         if plain[row, bound] >= 0:
@@ -137,7 +205,7 @@ class Goal:
         if not (hopeless.any() or together):
             where = "near all the bounds "
         kind = "in discounted returns" if self.discounted else "in an episode's totals"
-        return AnyprefError(
+        return UnmetError(
             f"No {label} policy{' or mixture' * self.mix} has {wanted}, {kind}. The best value "
             f"found {where}for {self.objectives[column]!r} is {value}."
         )
@@ -161,22 +229,3 @@ def _read_bounds(bounds: Bounds | None, objectives: Sequence[str]) -> dict[str, 
         if not math.isfinite(limits[name]):
             raise AnyprefError(f"The bound on {name!r} must be a finite number, not {limit!r}.")
     return limits
-
-
-def _best_mixture(value: np.ndarray, room: np.ndarray) -> np.ndarray | None:
-    """The simplex method ends on a vertex, which mixes at most one policy more than the bounds."""
-    from scipy.optimize import linprog
-
-    solution = linprog(
-        -value,
-        A_ub=-room.T,
-        b_ub=np.zeros(room.shape[1]),
-        A_eq=np.ones((1, len(value))),
-        b_eq=[1],
-        method="highs-ds",
-        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
-    )
-    if not solution.success:
-        return None
-    shares = np.where(solution.x > 1e-12, solution.x, 0)
-    return shares / shares.sum()

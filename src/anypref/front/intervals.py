@@ -128,6 +128,22 @@ class Estimate(NamedTuple):
         return cls(mean, np.sqrt(variance / np.maximum(count - 1, 1)), count, skew, floor, ceiling)
 
 
+def cvar_terms(samples: np.ndarray, played: np.ndarray, share: float) -> np.ndarray:
+    """A number for each of the samples [N, n], whose mean estimates that of their lowest `share`.
+
+    For any t, the mean of t − max(t − x, 0) / share is at most that CVaR, and it equals it at the
+    quantile (Rockafellar and Uryasev, 2000). Each sample gets the quantile of the others, so the
+    estimate never flatters.
+    """
+    ordered, count = np.sort(np.where(played, samples, np.inf)), played.sum(axis=1, keepdims=True)
+    rank = (np.ceil(share * count) - 1).clip(0, np.maximum(count - 2, 0)).astype(int)
+    low, high = (
+        np.take_along_axis(ordered, (rank + i).clip(0, np.maximum(count - 1, 0)), 1) for i in (0, 1)
+    )
+    threshold = np.where(played, np.where(samples <= low, high, low), 0)
+    return threshold - np.maximum(threshold - samples, 0) / share
+
+
 def student(episodes: np.ndarray, tail: float) -> np.ndarray:
     """The standard errors by which a mean of that many episodes errs one way with chance `tail`."""
     from scipy.special import stdtrit

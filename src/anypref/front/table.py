@@ -1,12 +1,13 @@
 """A front as a table: a row per policy, a column per objective."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal, overload
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, overload
 
 import numpy as np
 
 from anypref.errors import unknown
+from anypref.spec import signs_of
 
 Label = Literal["exact", "measured", "estimated", "predicted"]
 
@@ -29,6 +30,22 @@ class Front:
     # what each policy gains over it, with 95% intervals.
     behaviour: "Front | None" = None
     gains: "Front | None" = None
+    costs: tuple[str, ...] = ()  # the objectives in which lower is better
+    units: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def signs(self) -> np.ndarray:
+        """[M]: −1 for a cost. A policy's utility is weights · (signs × returns)."""
+        return signs_of(self.objectives, self.costs)
+
+    def as_costs(self, costs: tuple[str, ...]) -> "Front":
+        """The front of maximised objectives, with `costs` turned back into positive numbers."""
+        signs = signs_of(self.objectives, costs)
+        means = {"returns": self.returns, "totals": self.totals}
+        spans = {"intervals": self.intervals, "totals_intervals": self.totals_intervals}
+        turned: dict[str, Any] = {k: x * signs + 0.0 for k, x in means.items() if x is not None}
+        turned |= {k: np.sort(x * signs[:, None] + 0.0) for k, x in spans.items() if x is not None}
+        return replace(self, costs=costs, **turned)
 
     @property
     def totals_differ(self) -> bool:

@@ -6,6 +6,7 @@ MAX_PAIRS = 1_000_000  # states × actions
 MAX_OBJECTIVES = 12
 MAX_VECTORS = 5_000
 MAX_PARETO_CELLS = 50_000_000  # vectors × states
+MAX_BRANCHES = 16_000_000  # for derived objectives: (step, state, totals) × outcomes
 MAX_LOOPING_STATES = 5_000  # with chance and loops together, a factorisation can fill in
 MAX_OPERATIONS = 10_000_000_000  # each is weighted to take about a nanosecond
 

@@ -36,6 +36,7 @@ class Tabular:
 
     transitions: sparse.csr_array  # [S·A, S]; ignored rows are empty
     rewards: np.ndarray  # [S, A, M], expected; ignored entries are zero
+    outcome_rewards: np.ndarray  # [E, M]: for each stored entry of `transitions`
     start: np.ndarray  # [S]
     terminal: np.ndarray  # bool [S]
     mask: np.ndarray  # bool [S, A]
@@ -65,6 +66,7 @@ class Tabular:
         vars(self).update(  # the class is frozen
             transitions=matrix,
             rewards=_expected_rewards(rewards, matrix, used, names),
+            outcome_rewards=_outcome_rewards(rewards, matrix),
             start=_start(start, shape[0]),
             terminal=terminal,
             mask=mask,
@@ -211,6 +213,12 @@ def _probabilities(matrix: sparse.coo_array, used: np.ndarray) -> sparse.csr_arr
             "Correct them, mask the action, or list the state as terminal."
         )
     return sparse.csr_array((values / sums[rows], (rows, columns)), matrix.shape)
+
+
+def _outcome_rewards(rewards: np.ndarray, matrix: sparse.csr_array) -> np.ndarray:
+    entries = matrix.tocoo()
+    places = (*np.divmod(entries.row, rewards.shape[1]), entries.col)
+    return rewards[places[: rewards.ndim - 1]].astype(np.float64)
 
 
 def _expected_rewards(

@@ -64,7 +64,7 @@ class CompiledDriver:
 
     def _read(self, job: Job, state: State, copies: Copies, record: Record) -> Chunk:
         counts, episodes, largest, step, outcome = jax.device_get(record)
-        if step and (fault := faults.first_fault(self.mover.env.spec, outcome)):
+        if step and (fault := faults.first_fault(self.mover.spec, outcome)):
             raise faults.at_step("training", job.steps + int(step), fault[1])
         unfinished = np.asarray(copies.sums)[:, 1]
         return Chunk(state, copies, counts, episodes[: counts[1]], largest, unfinished)
@@ -107,7 +107,7 @@ class CompiledDriver:
         return jax.lax.while_loop(going, turn, (0, state, copies, record))[1:]
 
     def _new_record(self) -> Record:
-        spec, learner = self.mover.env.spec, self.learner
+        spec, learner = self.mover.spec, self.learner
         objectives, rows = len(spec.objectives), self.rounds * learner.horizon * learner.copies
         seen = Observation(jnp.zeros((1, spec.observations.size)), (), jnp.ones((1, 1), bool))
         fault = Outcome(seen, jnp.zeros((1, objectives)), jnp.zeros(1, bool), jnp.zeros(1, bool))

@@ -9,6 +9,7 @@ import numpy as np
 from anypref.algorithms.learner import Learner
 from anypref.components.sections import Sections, by_path
 from anypref.components.trees import prefixed, take
+from anypref.derived import Derivation
 from anypref.envs import faults
 from anypref.envs.flat import FlatEnv
 from anypref.envs.precision import jit
@@ -34,8 +35,10 @@ def for_checking(before: Observation, outcome: Outcome) -> Outcome:
 class JaxMover(Mover):
     given: tuple = ()
 
-    def __init__(self, env: FlatEnv, learner: Learner, gamma: float) -> None:
-        super().__init__(learner, len(env.spec.objectives), gamma)
+    def __init__(
+        self, env: FlatEnv, learner: Learner, gamma: float, derivation: Derivation | None = None
+    ) -> None:
+        super().__init__(learner, env.spec, gamma, derivation)
         self.env, self._reset = env, jit(env.reset)
         self._move = jit(self._step_and_check)
 
@@ -43,17 +46,19 @@ class JaxMover(Mover):
         copies = self.new_copies(rng, np.float32)
         keys = np.stack([copies.streams[:-1, 1], np.zeros(self.count, np.uint32)], axis=-1)
         env_state, observation = jax.device_get(self._reset(keys))
-        return copies._replace(env_state=env_state, observation=observation)
+        return self.showing(copies._replace(env_state=env_state), observation)
 
     def step(self, copies: Copies, action: Array) -> Moved:
         """A pure function, for the compiled driver. A copy that waits keeps its last state."""
         keys = key_data(copies.streams[:-1].T, copies.tick + 1)
         env_state, outcome = self.env.step(copies.env_state, action, keys[0])
         moved = self.add_up(copies, outcome, ~copies.waiting, jnp)
-        onward = (env_state, outcome.observation)
+        onward = (env_state, moved.outcome.observation)
         if self.group > 1:
             onward = _where(moved.copies.waiting, (copies.env_state, copies.observation), onward)
-        env_state, observation = _where(moved.copies.first, self.env.reset(keys[1]), onward)
+        env_state, observation = self.env.reset(keys[1])
+        anew = env_state, self.showing(moved.copies, observation, jnp).observation
+        env_state, observation = _where(moved.copies.first, anew, onward)
         return moved._replace(
             copies=moved.copies._replace(env_state=env_state, observation=observation)
         )
@@ -61,7 +66,7 @@ class JaxMover(Mover):
     def move(self, copies: Copies, action: np.ndarray, live: np.ndarray, steps: int) -> Moved:
         """The same for a learner that isn't compiled."""
         moved, checked = jax.tree.map(np.asarray, self._move(copies, action))
-        if fault := faults.first_fault(self.env.spec, take(checked, live)):
+        if fault := faults.first_fault(self.spec, take(checked, live)):
             raise faults.at_step("training", steps + fault[0] + 1, fault[1])
         return moved
 

@@ -10,11 +10,13 @@ from anypref.agent.model import Model
 from anypref.algorithms.algorithm import Algorithm
 from anypref.components.episodes import Counts
 from anypref.config.schema import Settings
+from anypref.derived import derivation_of
+from anypref.envs.objectives import learned_spec
 from anypref.envs.task import EPISODE_CAP, Task
 from anypref.errors import AnyprefError
 from anypref.evaluation.budget import USUAL_EPISODES, default_limit
 from anypref.evaluation.simulator import Simulator
-from anypref.spec import Observation
+from anypref.spec import Spec
 from anypref.store.folder import RunFolder
 from anypref.training.copies import GymnasiumMover, LookupMover
 from anypref.training.host import HostDriver
@@ -34,13 +36,21 @@ class OnlineSetup(Setup):
         signals: Signals,
         teacher: Callable | None = None,
         earlier: Sequence[Earlier] = (),
+        spec: Spec | None = None,
     ) -> None:
-        """Without a `teacher`, teaching falls to the environment's own."""
+        """Without a `teacher`, teaching falls to the environment's own. `spec` is what to learn,
+        if not what the settings say.
+        """
         self.task, self.exclusive, limit = task, task.exclusive, task.limit or EPISODE_CAP
-        # A teacher that is Python code, or that reads images, needs the environment's own steps.
-        hosted = settings.teaching.on and (teacher or task.spec.observations.image_fields)
-        self.watched = task.pure is None or bool(hosted)
-        lookup = task.lookup_batch(limit)
+        self.derivation = derivation_of(spec or learned_spec(task, settings), task.functions)
+        paid = None if algorithm.derives else self.derivation
+        if paid and settings.teaching.on:
+            raise AnyprefError("A teacher cannot be combined with --derive or --pareto.")
+        # A user's Python code, or a teacher that reads images, needs the environment's own steps.
+        hosted = settings.teaching.on and bool(teacher or task.spec.observations.image_fields)
+        hosted |= paid is not None and not paid.traceable
+        self.watched = task.pure is None or hosted
+        lookup = None if paid else task.lookup_batch(limit)
         teacher = teacher or task.offers("teacher")
         if settings.teaching.on and teacher is None:
             raise AnyprefError(
@@ -50,12 +60,13 @@ class OnlineSetup(Setup):
         super().__init__(
             algorithm,
             settings,
-            task.spec,
+            paid.spec if paid else task.spec,
             task.default_steps,
             earlier,
             needs_jax=task.pure is not None and lookup is None,
             limit=limit,
-            potential=task.potential,
+            derivation=self.derivation,
+            potential=None if paid else task.potential,
             teacher=teacher,
             hosted_teacher=self.watched,
         )
@@ -67,7 +78,7 @@ class OnlineSetup(Setup):
         if task.pure is None or hosted:
             envs = task.host_batch(learner.copies, limit, "training")
             self.driver = HostDriver(
-                learner, GymnasiumMover(envs, learner, settings.gamma), signals
+                learner, GymnasiumMover(envs, learner, settings.gamma, paid), signals
             )
             self.watch_share = 0.0 if task.exclusive else 0.3
         elif lookup and not learner.compiled:
@@ -77,7 +88,7 @@ class OnlineSetup(Setup):
             from anypref.training.compiled import CompiledDriver
             from anypref.training.jax_copies import JaxMover
 
-            mover = JaxMover(FlatEnv(task.pure, task.spec, limit), learner, settings.gamma)
+            mover = JaxMover(FlatEnv(task.pure, task.spec, limit), learner, settings.gamma, paid)
             if learner.compiled:
                 self.driver = CompiledDriver(learner, mover, settings.seeds * self._vectorised())
             else:
@@ -94,11 +105,8 @@ class OnlineSetup(Setup):
     def estimate(
         self, model: Model, conditions: np.ndarray, seeds: list[int], most: float
     ) -> tuple[np.ndarray | None, int]:
-        def act(observation: Observation, rows: np.ndarray) -> np.ndarray:
-            return model.actions(observation, conditions[rows])
-
         before = self.simulator.steps
-        episodes = self.simulator.run(act, len(conditions), seeds, before + most)
+        episodes = self.simulator.play(model, conditions, seeds, before + most, self.derivation)
         return episodes.returns if episodes.lengths.all() else None, self.simulator.steps - before
 
     def conclude(self, folder: RunFolder, learned: Learned) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from anypref.agent.agent import Agent
 from anypref.agent.files import save_agent
 from anypref.agent.model import Model
 from anypref.config.schema import Settings
+from anypref.derived import derivation_of
 from anypref.envs.host import seeded_globals
 from anypref.envs.task import Task
 from anypref.errors import TooLargeError
@@ -53,9 +54,10 @@ def conclude(
     """Measure on `task` and save. Returns the metrics, with `notes` among them."""
     model, seed, effort = learned.model, learned.seed, learned.effort
     with contextlib.closing(Simulator(task, settings)) as simulator, seeded_globals(seed):
-        trials, rng = Trials(model, simulator), np.random.default_rng([seed, 2])
+        trials = Trials(model, simulator, derivation_of(model.spec, task.functions))
+        rng = np.random.default_rng([seed, 2])
         trials.tails.chance = learned.stochastic
-        trials.tails.add_training(training_totals(folder, simulator.objectives))
+        trials.tails.add_training(training_totals(folder, model.spec, trials.derivation))
         trials.until = settings.evaluation.steps or math.inf
         # The first episodes show how long one takes, which the default limit must allow for.
         first = trials.run(model.anchors[:1], draw_seeds(rng, 2))
@@ -68,8 +70,11 @@ def conclude(
         measurement = measure(trials, first, settings.evaluation.episodes, rng)
         agent = Agent(model, measurement.selection, settings.gamma)
         # The agent is final by now, so the true front can have no part in it.
-        published = task.published_front(settings.gamma)
-        reference = settings.evaluation.reference or task.reference
+        own = model.spec.objectives == task.spec.objectives
+        published = task.published_front(settings.gamma) if own else None
+        reference = task.reference if own else None
+        if settings.evaluation.reference:
+            reference = tuple((model.spec.signs * settings.evaluation.reference).tolist())
         scores, arrays = assess(
             agent, trials, measurement.episodes, published, task.front_is_planned, reference
         )

@@ -31,6 +31,8 @@ class Run:
     def __init__(self, setup: Setup, seed: int, folder: RunFolder) -> None:
         self.setup, self.seed, self.folder = setup, seed, folder
         self.settings, self.learner, self.spec = setup.settings, setup.learner, setup.problem.spec
+        derivation = setup.problem.derivation
+        self.listed = derivation.spec if derivation else self.spec  # the objectives that users see
         self.earlier = setup.earlier[seed - self.settings.seed] if setup.earlier else None
         self.rng = np.random.default_rng(
             [seed, 0, self.earlier.counts.steps + 1 if self.earlier else 0]
@@ -44,7 +46,7 @@ class Run:
         start = self.earlier.model if self.earlier else None
         if start and self.outer:
             start = self.outer.latest(start)
-        self.state = self.learner.init(self.rng, start.tensors if start else {})
+        self.state = self.learner.init(self.rng, start.tensors if start else {**setup.start})
         self.copies = setup.driver.start(self.rng)
 
     def begin(self) -> None:
@@ -110,6 +112,9 @@ class Run:
         )
         listed = chunk.episodes[:count].astype(float)
         at, length, totals, returns = np.hsplit(listed, [1, 2, 2 + len(self.spec.objectives)])
+        if self.listed is not self.spec and (derivation := self.setup.problem.derivation):
+            totals = derivation.of_episodes(totals)
+        totals = totals * self.listed.signs
         numbers = before.episodes + 1 + np.arange(len(listed))
         self.unlisted.append(np.column_stack([numbers, before.steps + at, length, totals]))
         self.stats.add(returns, chunk.largest, chunk.unfinished)
@@ -130,7 +135,7 @@ class Run:
         if status.unfit and self.setup.may_hand_over:
             raise UnfitError(status.unfit, self.notes.counts)
         over = status.finished or self.used.share_of(self.budget) >= 1
-        details = (self.notes.counts.episodes, self.progress, status.error, self.spec.objectives)
+        details = (self.notes.counts.episodes, self.progress, status.error, self.listed.objectives)
         trained = self.event(events.Trained, *details, totals)
         return [trained, *(() if chunk.error else self._after_chunk(over))]
 

@@ -26,7 +26,7 @@ def open_run(setup: Setup, seed: int, folder: RunFolder) -> Run:
 
 def save(run: Run) -> None:
     """The new episodes come first. The checkpoint says how much of their file it vouches for."""
-    objectives, notes = run.spec.objectives, run.notes
+    objectives, notes = run.listed.objectives, run.notes
     rows: list[list] = [
         [*map(int, row[:3]), *(float(f"{total:.8g}") for total in row[3:])]
         for block in run.unlisted

@@ -40,6 +40,7 @@ class Setup(ABC):
     watched: bool = False  # whether it runs a user's code that may hang
     may_hand_over: bool = False  # whether another algorithm is ready, should this one not suit
     about: Mapping[str, Any] = {}  # how the run was set up, for its metrics
+    start: Mapping[str, Any] = {}  # some parameters to begin from, without an earlier run
 
     def __init__(
         self,
@@ -54,10 +55,10 @@ class Setup(ABC):
         """`details` are more fields of the problem."""
         self.algorithm, self.settings, self.earlier = algorithm, settings, earlier
         lists = {"scales": settings.scales, "evaluation.reference": settings.evaluation.reference}
+        names = (derived.spec if (derived := details.get("derivation")) else spec).objectives
         for name, given in lists.items():
-            if isinstance(given, tuple) and len(given) != len(spec.objectives):
-                names = ", ".join(spec.objectives)
-                raise AnyprefError(f"{name} needs a number for each of: {names}.")
+            if isinstance(given, tuple) and len(given) != len(names):
+                raise AnyprefError(f"{name} needs a number for each of: {', '.join(names)}.")
         self.device, free = None, psutil.virtual_memory().available
         if needs_jax or algorithm.needs_jax or settings.device == "gpu":
             from anypref.training.runtime import find_device

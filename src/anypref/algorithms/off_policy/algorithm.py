@@ -81,7 +81,7 @@ class OffPolicy(Algorithm):
     def unused(self, facts: Facts) -> list[str]:
         keys = ["weights"]
         if self.trains_for != "anchors":
-            keys += ["network.heads"]
+            keys += ["network.heads", "pareto"]
         if self.trains_for != "hindsight":
             keys += ["network.conditioning", "network.conditioned", "update.weights"]
             keys += ["update.groups"]
@@ -95,12 +95,14 @@ class OffPolicy(Algorithm):
         if facts.continuous is False or "continuous" not in self.takes:
             keys += ["target.smoothing"]
         if facts.logged:
-            keys += ["exploration", "replay", "shaping", "update.every", "update.repeats"]
+            keys += ["pareto", "exploration", "replay", "shaping", "update.every", "update.repeats"]
         if facts.logged is False or "log" not in self.takes:
             keys += ["offline"]
         return keys
 
     def check(self, settings: OffPolicySettings) -> None:
+        if settings.pareto and settings.derive:
+            raise AnyprefError("--pareto is of the task's own objectives. Leave out --derive.")
         if settings.teaching.when == "fpt" and not self.vector:
             raise AnyprefError(
                 "teaching.when = 'fpt' reads predicted returns, and this algorithm learns only "

@@ -32,6 +32,7 @@ def design(spec: Spec, settings: OffPolicySettings, trains_for: str, vector: boo
             unit * width for width in network.conditioned if conditioned and not continuous
         ),
         heads=heads,
+        chebyshev=settings.pareto,
         normalise=network.normalise,
         encoding=network.encoding,
         octaves=network.octaves,

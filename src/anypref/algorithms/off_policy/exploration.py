@@ -114,7 +114,8 @@ class EpsilonGreedy(Exploration):
 
     def __init__(self, td: TDUpdate) -> None:
         super().__init__(td)
-        self.novelty = Novelty(td.network.encoder, self.spec.actions.size)
+        own = self.spec.base.observations.size  # new totals at a known place are no discovery
+        self.novelty = Novelty(td.network.encoder, self.spec.actions.size, own)
 
     def new_table(self) -> Any:
         return self.novelty.init()

@@ -188,7 +188,12 @@ class OffPolicyLearner(TDLearner):
             changes = {"verdict": np.int32(verdict), "calibrations": np.int32(count + 1)}
             learned = learned._replace(experience=learned.experience._replace(**changes))
         deterministic = VERDICTS[verdict] == "deterministic"
-        learned = learned._replace(td=learned.td._replace(deterministic=np.bool_(deterministic)))
+        td = learned.td._replace(deterministic=np.bool_(deterministic))
+        if "ideal" in td.constants and len(stats.front):
+            td = td._replace(
+                constants=td.constants | {"ideal": np.float32(stats.front.max(axis=0))}
+            )
+        learned = learned._replace(td=td)
         return State(self.rescaled(learned, stats.scales(deterministic), clock), state.acting)
 
     def status(self, state: State) -> Status:

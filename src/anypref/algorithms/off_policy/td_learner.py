@@ -44,11 +44,14 @@ class TDLearner(Learner):
         constants |= {name: start[name] for name in constants if name in start}
         learned = Learned(
             self.td.init(self._parameters(rng, start), constants),
-            calibrated=np.bool_(bool(start)),
-            settles_at=np.float32(-1 if start else SETTLING),
+            calibrated=np.bool_("scales" in start),
+            settles_at=np.float32(-1 if "scales" in start else SETTLING),
             weights=self.weights,
         )
         return State(self.with_scales(learned, constants["scales"]))
+
+    def imitating(self, model: Model, condition: np.ndarray) -> Tensors:
+        return self.network.borrow(model.policy_type, model.tensors)
 
     def restart(
         self, state: State, rng: np.random.Generator, start: Tensors, weights: np.ndarray

@@ -35,6 +35,8 @@ WEIGHT_DRAWS = 128  # the fewest that a group makes in a run, however long its e
 EDGE_POWER = 3  # weights are |N(0, I)| to this power, which favours the edges, as users' weights do
 ANCHORS = 32  # weights near which the advantages' size is followed
 FLOOR = 0.8  # a scale is at least this share of its objective's range over warm-up's good episodes
+SOFTENING = 0.25  # of the logits of a policy that training towards a goal starts from
+MOST_RATIO = 5  # by which making an action likelier can still gain
 SAMPLE = 1024  # observations that give the encoder its statistics
 
 
@@ -106,8 +108,10 @@ class PpoLearner(Learner):
             self.optimiser.init(parameters),
             blank(network.spec, self.sample_rows).observation,
             blank(network.spec, self.copies).observation,
-            calibrated=np.bool_(bool(start)),
-            settles_at=np.float32(-1 if start or self.given_scales is not None else SETTLING),
+            calibrated=np.bool_("scales" in start),
+            settles_at=np.float32(
+                -1 if "scales" in start or self.given_scales is not None else SETTLING
+            ),
             floors=np.zeros(network.objectives, np.float32),
             focus=np.zeros(network.objectives, np.float32),
             moments=np.zeros((2, ANCHORS), np.float32),
@@ -116,6 +120,23 @@ class PpoLearner(Learner):
         weights = np.zeros((self.copies, network.objectives), np.float32)
         held = np.zeros((self.copies, self.action_draws), np.float32)
         return State(learned, Acting(weights, np.zeros(self.copies, np.int32), held))
+
+    def imitating(self, model: Model, condition: np.ndarray) -> Tensors:
+        """The actor starts as that one policy at all weights, less sure of its actions."""
+        start, other = self.network.borrow(model.policy_type, model.tensors), model.policy_type
+        if not (start and isinstance(other, PpoNetwork)):
+            return {}
+        shapes, weights = self.network.parameter_shapes(), other.weights_of(condition)[None]
+        for name in ("actor", "critic"):
+            start[f"{name}.weights.weight"] = np.zeros(shapes[f"{name}.weights.weight"], np.float32)
+            start[f"{name}.weights.bias"] = np.float32(
+                other.from_weights(model.tensors, name, weights, np)[0]
+            )
+        for name in ("output.actor.weight", "output.actor.bias"):
+            size, tensor = len(self.network.spec.actions.low), model.tensors[name]
+            # A continuous actor keeps its means, and gets back its first deviations.
+            start[name] = tensor * np.float32(np.arange(2 * size) < size if size else SOFTENING)
+        return start
 
     def restart(
         self, state: State, rng: np.random.Generator, start: Tensors, weights: np.ndarray
@@ -257,9 +278,11 @@ class PpoLearner(Learner):
         tensors, extras, settings = parameters | constants, rows.extras, self.settings.ppo
         features = self.network.encoder(tensors, rows.observation, jnp)
         policy = self._policy(tensors, features, extras.weights, rows.observation.mask)
-        ratio = jnp.exp(jnp.minimum(policy.log_prob(extras.action) - extras.log_prob, 10))
-        clipped = ratio.clip(1 - settings.clip, 1 + settings.clip)
-        gain = jnp.minimum(ratio * rows.advantage, clipped * rows.advantage)
+        log_ratio = jnp.minimum(policy.log_prob(extras.action) - extras.log_prob, 10)
+        ratio = jnp.exp(log_ratio)
+        # A penalty, because clipping the ratio would count a rare large loss as a small one.
+        divergence = ratio - 1 - log_ratio
+        gain = jnp.minimum(ratio, MOST_RATIO) * rows.advantage - settings.kl * divergence
         value = self.network.layers(tensors, "critic", features, extras.weights[:, None], jnp)
         error = value[:, 0] - rows.target
         bonus = settings.entropy * fading * policy.entropy() - policy.excess()

@@ -15,6 +15,7 @@ class PpoNetwork(Network):
     """
 
     name, on_policy = "ppo", True
+    input_layers = ("actor.observation.weight", "critic.observation.weight")
 
     def layer_shapes(self) -> Shapes:
         hidden, actions = self.architecture.hidden, self.spec.actions
@@ -30,6 +31,13 @@ class PpoNetwork(Network):
         constants = super().initial_constants()
         return constants | {"value_scales": constants["scales"].copy()}
 
+    def from_weights(self, tensors: Tensors, name: str, weights: Array, xp: Any) -> Array:
+        """The share of weights [W, M] in the first layer."""
+        # The second part is close to a logarithm, so that it tells small weights apart.
+        even = self.objectives * weights
+        centred = xp.concatenate([even - 1, xp.arcsinh(30 * even) / 2 - 1.5], axis=-1)
+        return dense(tensors, f"{name}.weights", centred)
+
     def layers(
         self, tensors: Tensors, name: str, features: Array, weights: Array, xp: Any
     ) -> Array:
@@ -37,10 +45,7 @@ class PpoNetwork(Network):
 
         The observation's share of the first layer is computed once for all the weights.
         """
-        # The second part is close to a logarithm, so that it tells small weights apart.
-        even = self.objectives * weights.reshape(-1, self.objectives)
-        centred = xp.concatenate([even - 1, xp.arcsinh(30 * even) / 2 - 1.5], axis=-1)
-        x = dense(tensors, f"{name}.weights", centred)
+        x = self.from_weights(tensors, name, weights.reshape(-1, self.objectives), xp)
         x = x.reshape(-1, weights.shape[1], x.shape[-1])
         x = (dense(tensors, f"{name}.observation", features)[:, None] + x).reshape(-1, x.shape[-1])
         for layer in [

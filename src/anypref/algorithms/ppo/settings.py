@@ -22,7 +22,7 @@ class UpdateSettings(Section):
     """Transitions in a gradient step."""
     rate: Annotated[Positive, AlsoCalled("learning_rate", "lr")] = 6e-3
     """SOAP's learning rate at the start. It falls linearly to 0."""
-    clip: Annotated[Amount, AlsoCalled("max_grad_norm")] = 1.0
+    clip: Annotated[Amount, AlsoCalled("max_grad_norm")] = 0.0
     """The largest gradient norm. 0 turns clipping off."""
 
 
@@ -33,8 +33,8 @@ class PpoSection(Section):
     """Copies that share each episode's seed and weights, so that their common luck cancels."""
     epochs: Annotated[Count, AlsoCalled("n_epochs", "update_epochs")] = 3
     """Passes over those steps."""
-    clip: Annotated[Positive, AlsoCalled("clip_range", "clip_coef")] = 0.2
-    """How far an action's probability ratio may move from 1 and still gain."""
+    kl: Annotated[Amount, AlsoCalled("clip_range", "clip_coef", "kl_coef")] = 0.5
+    """The penalty on the policy's KL divergence from the one that played."""
     gae: Annotated[Share, AlsoCalled("gae_lambda")] = 0.9
     """The λ of generalised advantage estimation."""
     entropy: Annotated[Amount, AlsoCalled("ent_coef")] = 0.06

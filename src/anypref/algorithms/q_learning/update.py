@@ -74,7 +74,13 @@ class QUpdate(TDUpdate):
         if self.settings.target.double:
             q_online = self.network(state.tensors, after, weights[None], jnp)
         next_value = jax.vmap(self.next_value, (0, 0, None, 0))
-        value, *others = (next_value(q_online, q, mix, after.mask) for q in q_targets)
+        if self.network.architecture.chebyshev:
+            best = self.network.best(state.constants, after, q_online, mix[None], jnp)[
+                :, None, None
+            ]
+            value, *others = (jnp.take_along_axis(q, best, axis=1)[:, 0] for q in q_targets)
+        else:
+            value, *others = (next_value(q_online, q, mix, after.mask) for q in q_targets)
         for other in others:
             value = jnp.where(scalarise(other - value, mix)[:, None] < 0, other, value)
         return self.backup(state, batch.outcome, value, weights)

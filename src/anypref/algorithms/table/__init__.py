@@ -5,9 +5,13 @@ from typing import Any
 from anypref.agent.model import Model
 from anypref.algorithms.algorithm import Algorithm, Facts, Problem
 from anypref.algorithms.learner import Learner
+from anypref.algorithms.table.counts import Counts
 from anypref.algorithms.table.lookup import Lookup
+from anypref.algorithms.table.planned import Planned
 from anypref.algorithms.table.settings import TableSettings
+from anypref.components.trees import under
 from anypref.config.resolve import Layer
+from anypref.derived import Derivation
 
 BUDGET = 1_000_000
 MOST_COPIES = 32
@@ -18,7 +22,7 @@ class Table(Algorithm):
     summary = "Counts outcomes and plans on them, for tasks whose observations repeat"
     settings = TableSettings
     takes = ("discrete", "log")
-    needs_jax = False
+    needs_jax, derives = False, True
 
     def learner(self, problem: Problem, settings: TableSettings) -> Learner:
         from anypref.algorithms.table.learner import TableLearner
@@ -40,8 +44,15 @@ class Table(Algorithm):
     def budget(self, settings: Any, task_steps: int) -> int:
         return max(task_steps, BUDGET)
 
+    def derive(self, model: Model, derivation: Derivation) -> Model | None:
+        from anypref.algorithms.table.derived import plan_derived
+        from anypref.algorithms.table.estimate import Estimate
+
+        counts = Counts(model.spec.base, under("counts.", model.tensors))
+        return plan_derived(Estimate(counts, 1, counts.longest), derivation, thorough=True)[0]
+
     def made(self, model: Model) -> bool:
-        return isinstance(model.policy_type, Lookup)
+        return isinstance(model.policy_type, Lookup | Planned)
 
 
 def _copies(facts: Facts) -> int:

@@ -11,6 +11,7 @@ MAX_STATES = 200_000
 MAX_VALUES = 2**22  # states × actions × objectives
 MAX_FEATURES = 2**26  # states × numbers in an observation and its mask
 MAX_OUTCOME_VALUES = 2**23  # distinct outcomes × objectives
+KINDS = 24  # of reward that are counted for an outcome. Once it has more, those stand for the rest
 
 
 class Rows:
@@ -42,7 +43,8 @@ class Counts:
 
     An outcome is a pair and its `target`: the next state or, if the task ended, minus the number
     of steps that the episode took. Its rewards are summed as differences from the first, so that
-    rewards that never vary have no variance at all.
+    rewards that never vary have no variance at all. A derived objective needs more than their mean,
+    so `kinds` counts each of those differences too.
     """
 
     def __init__(self, spec: Spec, saved: Tensors | None = None) -> None:
@@ -66,6 +68,19 @@ class Counts:
             else {"pair": whole, "target": whole, "count": whole}
             | {"first": vectors.astype(np.float32), "sum": vectors, "squares": vectors}
         )
+        self.kinds = Rows(
+            under("kinds.", saved)
+            if saved
+            else {
+                "code": whole,
+                "count": whole,
+                "tries": whole,
+                "change": vectors.astype(np.float32),
+            }
+        )
+        self._kinds_of: dict[int, dict[bytes, int]] = {}
+        for row, code in enumerate(self.kinds["code"].tolist()):
+            self._kinds_of.setdefault(code, {})[self.kinds["change"][row].tobytes()] = row
         # The outcomes before `inherited` are from another task. `longest` is an episode's steps.
         self.inherited, self.longest, self.episodes = map(int, saved["tally"] if saved else [0] * 3)
         self.full = False  # whether anything was left out for lack of room
@@ -79,7 +94,9 @@ class Counts:
 
     def save(self) -> Tensors:
         tensors = prefixed("states.", self.states.copy())
-        tensors |= prefixed("outcomes.", self.outcomes.copy())
+        tensors |= prefixed("outcomes.", self.outcomes.copy()) | prefixed(
+            "kinds.", self.kinds.copy()
+        )
         return tensors | {"tally": np.array([self.inherited, self.longest, self.episodes])}
 
     def doubt(self) -> None:
@@ -90,6 +107,27 @@ class Counts:
             self.outcomes = Rows(take(self.outcomes.copy(), kept))
         self.inherited, self.longest, self.episodes, self._outcome_of = self.outcomes.size, 0, 0, {}
         self.states["tries"][:] = self.states["starts"][:] = 0
+        self.kinds.size, self._kinds_of = 0, {}
+
+    def rewards(self, outcomes: Tensors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each reward that some `outcomes` can pay: its outcome, itself, and its chance."""
+        place = {code: row for row, code in enumerate(_codes(outcomes["pair"], outcomes["target"]))}
+        row = np.array([place.get(code, -1) for code in self.kinds["code"].tolist()], int)
+        kept = row >= 0
+        count, change = self.kinds["count"][kept], self.kinds["change"][kept]
+        row, size = row[kept], len(outcomes["count"])
+        tries = outcomes["count"].copy()
+        full = np.bincount(row, minlength=size)[row] == KINDS
+        tries[row[full]] = 0
+        np.maximum.at(tries, row, self.kinds["tries"][kept])
+        count = np.append((tries - np.bincount(row, count, size)).clip(min=1), count)
+        row, change = np.append(np.arange(size), row), np.vstack([0 * outcomes["sum"], change])
+        share = count / np.bincount(row, count)[row]
+        # Where the kinds are only a sample, they are moved to the mean of all rewards.
+        means = np.column_stack([np.bincount(row, share * column) for column in change.T])
+        shift = outcomes["sum"] / outcomes["count"][:, None] - means
+        shift[np.abs(shift) < 1e-9 * np.abs(change).max(axis=0)] = 0
+        return row, outcomes["first"][row] + change + shift[row], share
 
     def identify(self, observation: Observation) -> np.ndarray:
         """The state [B] of each observation, which may be new. It is −1 if there is no room."""
@@ -123,7 +161,19 @@ class Counts:
         if (change := (reward.astype(np.float32) - self.outcomes["first"][row])).any():
             np.add.at(self.outcomes["sum"], row, change.astype(float))
             np.add.at(self.outcomes["squares"], row, change.astype(float) ** 2)
+            self._count_kinds(row, change)
         return target
+
+    def _count_kinds(self, row: np.ndarray, change: np.ndarray) -> None:
+        changed = np.flatnonzero(change.any(axis=1))
+        codes = _codes(*(self.outcomes[name][row[changed]] for name in ("pair", "target")))
+        for code, one, outcome in zip(codes, change[changed], row[changed], strict=True):
+            known = self._kinds_of.setdefault(code, {})
+            if len(known) < KINDS and self.kinds.size < self.most_outcomes:
+                if (place := known.setdefault(one.tobytes(), self.kinds.size)) == self.kinds.size:
+                    tries = self.outcomes["count"][outcome]  # by the time that this kind came
+                    self.kinds.append(1, code=np.array(code), change=one, tries=tries)
+                self.kinds["count"][place] += 1
 
     def _number(self, known: dict, keys: list, rows: Rows) -> tuple[np.ndarray, list[int]]:
         """The row of each key, and the places of those keys that need a new one."""

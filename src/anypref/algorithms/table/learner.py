@@ -13,6 +13,7 @@ from anypref.algorithms.holdout import places
 from anypref.algorithms.learner import Clock, Decision, Learner, State, Status, Trajectory
 from anypref.algorithms.table import exploration, fitness
 from anypref.algorithms.table.counts import Counts
+from anypref.algorithms.table.derived import plan_derived
 from anypref.algorithms.table.estimate import Estimate
 from anypref.algorithms.table.lookup import Lookup
 from anypref.algorithms.table.policies import outline, plan_policies
@@ -188,11 +189,15 @@ class TableLearner(Learner):
         if learned.planned is None or learned.planned[0] != version:
             estimate, only = self._estimate(learned), np.array(notes.only) if notes.only else None
             support = self.settings.support if logged and not estimate.repeatable else 1
-            tensors, metrics = plan_policies(
-                estimate, support, self.settings.pessimism, self.scales, only, thorough
-            )
-            tensors |= prefixed("counts.", learned.counts.save())
-            learned.planned = version, Model(Lookup(self.spec, Record()), tensors), metrics
+            if self.problem.derivation:
+                model, metrics = plan_derived(estimate, self.problem.derivation, thorough)
+            else:
+                tensors, metrics = plan_policies(
+                    estimate, support, self.settings.pessimism, self.scales, only, thorough
+                )
+                model = Model(Lookup(self.spec, Record()), tensors)
+            model.tensors.update(prefixed("counts.", learned.counts.save()))
+            learned.planned = version, model, metrics
         return learned.planned
 
     def _route(self, learned: Learned, estimate: Estimate, rng: np.random.Generator) -> None:

@@ -1,13 +1,13 @@
 """The policy type of `table`: stored policies, and their values in each state that was seen."""
 
-from typing import Any
-
 import numpy as np
 
 from anypref.components.policy_type import PolicyType, Shapes, Tensors
+from anypref.planning.nodes import rows_at
 from anypref.spaces import Array, Record
 from anypref.spec import Observation
 
+MASK_DISTANCE = 1e-6  # a mask only decides between states whose observations are equally near
 ROUNDING = 2e-6  # an action must gain more than this share to replace a stored policy's own
 
 
@@ -51,14 +51,14 @@ class Lookup(PolicyType):
         """Actions [B, W] and, if `predicting`, their values [B, W, M]."""
         state = nearest_state(tensors, features(observation))
         weights, pinned = self.weights_of(conditions), conditions[..., -1].astype(np.int64)
-        utilities = weights @ _rows(tensors["values"], state).transpose(0, 2, 1)  # [B, W, K]
+        utilities = weights @ rows_at(tensors["values"], state).transpose(0, 2, 1)  # [B, W, K]
         policy = np.where(pinned > 0, pinned - 1, utilities.argmax(axis=-1))
         action = _cells(tensors["actions"], state, policy).astype(np.int64)
 
         guide = utilities[..., : tensors["q"].shape[1]].argmax(axis=-1)
         q = _cells(tensors["q"], state, guide)  # [B, W, A, M]
         scores = (q @ weights[..., None])[..., 0]
-        scores = np.where(_rows(tensors["tried"], state)[:, None], scores, np.float32(-1e30))
+        scores = np.where(rows_at(tensors["tried"], state)[:, None], scores, np.float32(-1e30))
         scores = np.where(observation.mask[:, None], scores, np.float32(-np.inf))
         improved, utility = scores.argmax(axis=-1), utilities.max(axis=-1)
 
@@ -89,6 +89,14 @@ def as_bytes(rows: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}")[:, 0]
 
 
+def state_index(keys: np.ndarray, actions: int) -> Tensors:
+    """What `nearest_state` needs, from the features [S, F] of the states."""
+    spread = np.ptp(keys, axis=0)
+    metric = np.where(spread > 0, 1 / spread.clip(1e-30), 0).astype(np.float32)
+    metric[-actions:] = MASK_DISTANCE / actions
+    return {"keys": np.array(keys), "metric": metric, "order": np.argsort(as_bytes(keys))}
+
+
 def nearest_state(tensors: Tensors, rows: Array) -> Array:
     """The state [B] of each row of features. One that was never seen gets the nearest."""
     keys, order = tensors["keys"], tensors["order"]
@@ -105,14 +113,6 @@ def nearest_state(tensors: Tensors, rows: Array) -> Array:
     return state
 
 
-def _rows(table: np.ndarray, index: Any) -> Array:
-    """`table[index]`, in a form that an export can trace too."""
-    if isinstance(index, np.ndarray):
-        return table[index]
-    flat = np.take_along_axis(table.reshape(len(table), -1), index.reshape(-1, 1), axis=0)
-    return flat.reshape(*index.shape, *table.shape[1:])
-
-
 def _cells(table: np.ndarray, state: Array, column: Array) -> Array:
     """`table[state, column]` for states [B] and columns [B, W]."""
-    return _rows(table.reshape(-1, *table.shape[2:]), state[:, None] * table.shape[1] + column)
+    return rows_at(table.reshape(-1, *table.shape[2:]), state[:, None] * table.shape[1] + column)

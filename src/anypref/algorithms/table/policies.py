@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anypref.algorithms.table.estimate import Estimate
-from anypref.algorithms.table.lookup import as_bytes
+from anypref.algorithms.table.lookup import as_bytes, state_index
 from anypref.components.policy_type import Tensors
 from anypref.components.scales import return_scales
 from anypref.errors import TooLargeError
@@ -23,7 +23,6 @@ MOST_ON_THE_FRONT = 2048
 STORED_VALUES = 2**22  # in each of an agent's tensors, as far as FEWEST_WEIGHTS allows
 OPERATIONS = 3e9  # for one stage of planning, each of about a nanosecond
 TIE_BREAK = 1e-6  # the least weight, so that no policy wastes an objective for nothing
-MASK_DISTANCE = 1e-6  # a mask only decides between states whose observations are equally near
 
 
 class Outline(NamedTuple):
@@ -94,15 +93,12 @@ def plan_policies(
 
     # A state in which nothing was tried is served by the nearest in which something was.
     seen = tries.any(axis=(1, 2)) | (not tries.any())
-    keys = estimate.counts.states["keys"][seen]
-    spread = np.ptp(keys, axis=0)
-    metric = np.where(spread > 0, 1 / spread.clip(1e-30), 0)
-    metric[-actions:] = MASK_DISTANCE / actions
-    reals = {"keys": keys, "metric": metric, "scales": scales, "conditions": conditions}
-    reals |= {"values": values[seen], "q": q[seen]}
+    reals = {"scales": scales, "conditions": conditions, "values": values[seen], "q": q[seen]}
     reals["caution"] = caution[seen] if caution.size else 0 * values[seen, :1]
     tensors = {name: np.ascontiguousarray(x, np.float32) for name, x in reals.items()}
-    tensors |= {"order": np.argsort(as_bytes(keys)), "tried": model.legal[seen]}
+    tensors |= state_index(estimate.counts.states["keys"][seen], actions) | {
+        "tried": model.legal[seen]
+    }
     tensors["actions"] = np.ascontiguousarray(policies.T[seen], np.int32)
     return tensors, {"policies": len(policies), "whole_front": whole}
 

@@ -20,6 +20,7 @@ class ActorCritic(Network):
 
     name = "actor-critic"
     value_layers = tuple(f"output.{critic}" for critic in CRITICS)
+    input_layers = tuple(f"{name}.observation.weight" for name in ("actor", *CRITICS))
 
     def layer_shapes(self) -> Shapes:
         hidden, size = self.architecture.hidden, len(self.spec.actions.low)

@@ -18,6 +18,7 @@ class Architecture(Record):
     conditioned: tuple[int, ...] = ()  # layers that see the weights too
     heads: int = 1
     members: int | None = None  # separate networks, stacked on a leading axis of each layer
+    chebyshev: bool = False  # whether heads aim at a Chebyshev target, in place of a weighted sum
     normalise: bool = True
     encoding: Literal["auto", "raw"] = "auto"
     octaves: int = 0

@@ -55,6 +55,7 @@ class Encoder:
         self.frequency = np.tile(frequencies, len(real)).astype(np.float32)
         self.phase = np.tile(np.array([0, np.pi / 2], np.float32), len(real) * octaves)
 
+        self.inherited: Tensors = {}  # the first elements' statistics, where those must stay
         self.shapes: Shapes = {}
         self.size = space.size + (0 if self.raw else len(self.one_hot) + len(self.fourier))
         for index, field in enumerate(space.image_fields):
@@ -65,6 +66,16 @@ class Encoder:
                 height, width = positions(height, layer), positions(width, layer)
                 channels = layer.channels
             self.size += height * width * channels
+
+    def labels(self, elements: Sequence[Any]) -> list[tuple]:
+        """What each input is made from, given a label for each element of the vector."""
+        labels: list[tuple] = [(element, "plain") for element in elements]
+        if not self.raw:
+            hot = zip(self.one_hot.tolist(), self.period, self.first, strict=True)
+            waves = zip(self.fourier.tolist(), self.frequency, self.phase, strict=True)
+            labels += [(elements[i], "level", *rest) for i, *rest in hot]
+            labels += [(elements[i], "wave", *rest) for i, *rest in waves]
+        return labels + [("image", index) for index in range(self.size - len(labels))]
 
     def statistics(self, seen: Observation | None = None) -> Tensors:
         """The centre and scale of each input, from the bounds and from observations seen."""
@@ -81,6 +92,8 @@ class Encoder:
                 spread = np.ptp(images, axis=0).max() / 4 or 64.0
             tensors[f"encoder.image.{index}.centre"] = mean
             tensors[f"encoder.image.{index}.scale"] = np.full(1, spread)
+        for name, tensor in self.inherited.items():
+            tensors[name][: len(tensor)] = tensor
         return {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
 
     def _standardise(self, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,14 @@ def nearest_anchor(anchors: Array, weights: Array) -> Array:
     return (weights @ anchors.T - 0.5 * (anchors * anchors).sum(axis=1)).argmax(axis=-1)
 
 
+def _elements(spec: Spec) -> list[Any]:
+    """A label for each element of the observation's vector."""
+    remembered = (
+        [*(spec.base.objectives[i] for i in spec.memory.columns), None] if spec.memory else []
+    )
+    return [*range(spec.base.observations.size), *remembered]
+
+
 class Network(PolicyType):
     """Its tensors are trained parameters, plus constants: encoder statistics, the objective
     `scales`, and the `anchors` [K, M] of a network with heads. It works in scaled units.
@@ -26,6 +34,7 @@ class Network(PolicyType):
     description = Architecture
     architecture: Architecture
     value_layers: tuple[str, ...]  # those whose outputs are values, with objectives last
+    input_layers: tuple[str, ...] = ()  # the matrices that read the encoder's features
 
     def __init__(self, spec: Spec, architecture: Architecture) -> None:
         super().__init__(spec, architecture)
@@ -77,6 +86,34 @@ class Network(PolicyType):
                 ratio = tensors["scales"] / np.where(scales > 0, scales, 1)
                 converted[name] = tensors[name] * np.tile(ratio, self.spec.actions.size)
         return converted
+
+    def borrow(self, other: PolicyType, tensors: Tensors) -> Tensors:
+        """What fits of a network for other objectives: all but the layers that read the weights
+        or give values. An input that `other` lacks starts with no effect, and the others keep
+        their statistics.
+        """
+        if not isinstance(other, type(self)) or any(
+            getattr(other.architecture, part) != getattr(self.architecture, part)
+            for part in ("hidden", "members", "encoding", "convolutions")
+        ):
+            return {}
+        rows = {label: row for row, label in enumerate(other.encoder.labels(_elements(other.spec)))}
+        places = [rows.get(label, len(rows)) for label in self.encoder.labels(_elements(self.spec))]
+        shapes, kept = self.parameter_shapes(), {}
+        for name in shapes.keys() & tensors.keys():
+            tensor = tensors[name]
+            if name in self.input_layers:
+                tensor = np.pad(tensor, ((0, 1), (0, 0)))[places]
+            if tensor.shape == shapes[name] and not (
+                "weights" in name or name.startswith("output")
+            ):
+                kept[name] = tensor
+        own = self.spec.base.observations.size
+        self.encoder.inherited = {
+            name: tensors[name] if "image" in name else tensors[name][:own]
+            for name in self.encoder.statistics()
+        }
+        return kept
 
     def constant_shapes(self) -> Shapes:
         return {name: tensor.shape for name, tensor in self.initial_constants().items()}

@@ -12,6 +12,8 @@ from anypref.components.policy_type import Shapes, Tensors
 from anypref.spaces import Array
 from anypref.spec import Observation, Spec
 
+AUGMENTATION = 0.01  # the weight of the plain sum in a Chebyshev score, so that nothing is wasted
+
 
 def action_classifier(network: Network, hidden: tuple[int, ...]) -> "QNetwork":
     """The same encoder under other layers, with one output for each action."""
@@ -21,12 +23,14 @@ def action_classifier(network: Network, hidden: tuple[int, ...]) -> "QNetwork":
 
 class QNetwork(Network):
     name = "q-network"
-    value_layers = ("output",)
+    value_layers, input_layers = ("output",), ("torso.0.weight",)
 
     def __init__(self, spec: Spec, architecture: Architecture) -> None:
         super().__init__(spec, architecture)
         self.outputs = (spec.actions.size, self.value_size)
-        self.rules = ("own", "envelope") if self.heads > 1 else ("own",)
+        self.rules = (
+            ("own", "envelope") if self.heads > 1 and not architecture.chebyshev else ("own",)
+        )
         self.support = action_classifier(self, (128, 128)) if architecture.support else None
 
     def layer_shapes(self) -> Shapes:
@@ -44,6 +48,10 @@ class QNetwork(Network):
     def constant_shapes(self) -> Shapes:
         support = self.support.parameter_shapes() if self.support else {}
         return super().constant_shapes() | {f"support.{n}": shape for n, shape in support.items()}
+
+    def initial_constants(self) -> Tensors:
+        ideal = {"ideal": np.zeros(self.objectives, np.float32)}  # the best total of each objective
+        return super().initial_constants() | (ideal if self.architecture.chebyshev else {})
 
     def __call__(
         self, tensors: Tensors, observation: Observation, weights: Array, xp: Any
@@ -111,14 +119,30 @@ class QNetwork(Network):
         self, tensors: Tensors, observation: Observation, weights: Array, envelope: Array, xp: Any
     ) -> Array:
         q = self.action_values(tensors, observation, weights, envelope, xp)
-        return _best(q, weights, self.allowed(tensors, observation, xp), xp)
+        return self.best(tensors, observation, q, weights, xp)
 
     def values(
         self, tensors: Tensors, observation: Observation, weights: Array, envelope: Array, xp: Any
     ) -> Array:
         q = self.action_values(tensors, observation, weights, envelope, xp)
-        best = _best(q, weights, self.allowed(tensors, observation, xp), xp)
+        best = self.best(tensors, observation, q, weights, xp)
         return xp.take_along_axis(q, best[:, None, None], axis=1)[:, 0].transpose(0, 2, 1)
+
+    def best(
+        self, tensors: Tensors, observation: Observation, q: Array, weights: Array, xp: Any
+    ) -> Array:
+        """The best allowed actions [B, W] by values [B, A, V, W]."""
+        scores = utilities(q, weights, xp)
+        if self.architecture.chebyshev:
+            # The largest weighted shortfall of the episode's totals decides, which reaches dents.
+            totals, scales = observation.vector[:, -1 - self.objectives : -1], tensors["scales"]
+            so_far = (totals - tensors["ideal"]) / xp.where(scales > 0, scales, xp.inf)
+            gaps = (q + so_far[:, None, :, None]) * xp.transpose(weights, (0, 2, 1))[:, None]
+            scores = gaps.min(axis=2) + AUGMENTATION * q.sum(axis=2)
+        # Masking comes last, because 0 × −inf is NaN.
+        return xp.where(self.allowed(tensors, observation, xp)[:, :, None], scores, -xp.inf).argmax(
+            axis=1
+        )
 
 
 def utilities(q: Array, weights: Array, xp: Any) -> Array:
@@ -126,8 +150,3 @@ def utilities(q: Array, weights: Array, xp: Any) -> Array:
     if q.shape[2] == 1:
         return q[:, :, 0]
     return (q * xp.transpose(weights, (0, 2, 1))[:, None]).sum(axis=2)
-
-
-def _best(q: Array, weights: Array, mask: Array, xp: Any) -> Array:
-    """The best legal actions [B, W]. Masking comes last, because 0 × −inf is NaN."""
-    return xp.where(mask[:, :, None], utilities(q, weights, xp), -xp.inf).argmax(axis=1)

@@ -1,0 +1,253 @@
+"""`choose --train`: learn policies for a goal's own objectives, and pick among those too.
+
+The target and each bound become objectives of a policy that remembers its episode's totals. A
+weight on a bound is then its Lagrange multiplier, which the usual search finds.
+"""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from anypref.agent.choice import Choice
+from anypref.agent.model import Model
+from anypref.agent.request import Request
+from anypref.algorithms.algorithm import Algorithm
+from anypref.algorithms.registry import built_in, find_algorithm
+from anypref.algorithms.resolve import restore
+from anypref.api.prepare import facts_of, require_totals, settle
+from anypref.api.searching import Searcher
+from anypref.config.resolve import flatten, resolve
+from anypref.config.schema import Settings
+from anypref.derived import Derivation, derived_spec
+from anypref.envs.pilot import fly
+from anypref.errors import AnyprefError, Interrupted, TooLargeError
+from anypref.evaluation.trials import draw_seeds
+from anypref.front.goal import UnmetError
+from anypref.spec import Spec
+from anypref.store.files import read_json, require_inside, to_json, write_json
+from anypref.store.folder import RunFolder
+from anypref.training.goal import GoalSetup
+from anypref.training.loop import train
+from anypref.training.progress import progress_bars
+from anypref.training.signals import Signals
+
+QUANTILE_EPISODES = 400
+SEARCH_SHARE, MOST_SEARCHING = 0.1, 4  # of the training steps, and in usual budgets
+
+
+def train_and_choose(searcher: Searcher, budget: dict[str, Any], progress: bool) -> Choice:
+    """The better of what the agent's own policies and newly trained ones are confirmed to earn."""
+    agent, goal, pilot = searcher.agent, searcher.request.goal, cache(partial(fly, searcher.task))
+    resolve(budget)  # to refuse a bad one at once
+    if goal.discounted and agent.gamma < 1:
+        raise AnyprefError("--train works towards an episode's totals. Leave out --discounted.")
+    require_totals(searcher.task, pilot(), 1)
+    own = None
+    with contextlib.suppress(UnmetError):
+        own = searcher.among_own(searches=2)
+    even = agent.select(agent.from_importance(np.ones(len(agent.objectives)))).condition
+    start = even if own is None else own.policies.condition[own.shares.argmax()]
+    spec = _goal_spec(searcher, start)
+    with _workplace(searcher, spec, budget) as folder:
+        model, steps = _planned(searcher, spec), 0
+        if model is None:
+            model, steps = _train(searcher, spec, start, budget, pilot, folder, progress)
+        assert spec.memory is not None
+        memory = spec.memory.model_copy(update={"base": agent.spec.base})  # as the agent is fed
+        kind = model.policy_type
+        kind = type(kind)(spec.model_copy(update={"memory": memory}), kind.architecture)
+        share = np.clip(SEARCH_SHARE * steps / searcher.budget, 1, MOST_SEARCHING)
+        try:
+            choice = searcher.among(Model(kind, model.tensors), int(share * searcher.budget))
+        except UnmetError as error:
+            if own is None:
+                more = f" That is after {steps:,} steps of training, and more may help." * bool(
+                    steps
+                )
+                raise UnmetError(f"{error}{more}") from None
+            choice = own
+    sign = -1 if goal.minimise else 1
+    if own is not None and sign * (choice.value or 0) <= sign * (own.value or 0):
+        choice = replace(own, advice="Training found no better policy than the agent's own.")
+    return replace(choice, basis=choice.basis | {"training_steps": steps})
+
+
+def _goal_spec(searcher: Searcher, start: np.ndarray) -> Spec:
+    """The objectives whose weighted sums hold the goal's answer."""
+    request, goal = searcher.request, searcher.request.goal
+    definitions, names = dict(request.definitions), list[str]()
+
+    def add(text: str) -> None:
+        names.append(f"goal {len(names)}")
+        definitions[names[-1]] = text
+
+    def raised(name: str) -> str:
+        """The expression of what is maximised inside."""
+        name = request.cvars[name].objective if name in request.cvars else name
+        return f"-{name!r}" if name in goal.costs else repr(name)
+
+    def favour(column: int, sign: int) -> None:
+        name = goal.objectives[column]
+        if name in request.cvars and searcher.chance and sign > 0:
+            for threshold in _thresholds(searcher, start, name):
+                add(f"min({raised(name)} - {threshold!r}, 0)")
+        elif sign < 0 or name in request.cvars:
+            add(f"{sign} * {raised(name)}")
+        elif name not in names:
+            names.append(name)
+
+    # Where all episodes are alike, a goal on their mean is one on each, which reaches into dents.
+    each = not (searcher.chance or goal.mix)
+    if isinstance(goal.target, str) or not each or request.cvars:
+        for column, slope in zip(goal.targets, _slopes(searcher), strict=True):
+            favour(column, slope)
+    else:
+        add(f"-({goal.target.text})" if goal.minimise else goal.target.text)
+    for column, sign, limit in zip(
+        goal.columns, goal.signs.tolist(), goal.limits.tolist(), strict=True
+    ):
+        if each:
+            add(f"min({sign} * ({raised(goal.objectives[column])} - {limit!r}), 0)")
+        else:
+            favour(column, sign)
+    return derived_spec(searcher.task.spec, definitions, names, goal.costs, searcher.task.limit)
+
+
+def _slopes(searcher: Searcher) -> list[int]:
+    """For each column that the target reads, −1 if it can only gain by less of it, and else 1."""
+    goal, known = searcher.request.goal, searcher.agent.measured.policies.returns
+    points = np.pad(known, ((0, 0), (0, len(searcher.request.added))), constant_values=1)
+    slopes = []
+    for column in goal.targets:
+        nudged = points.copy()
+        nudged[:, column] += 1e-3 * (1 + np.abs(points[:, column]))
+        before, after = goal.value(points), goal.value(nudged)
+        slopes.append(-1 if (after < before).any() and not (after > before).any() else 1)
+    return slopes
+
+
+def _thresholds(searcher: Searcher, start: np.ndarray, name: str) -> list[float]:
+    """A CVaR is best served by avoiding shortfalls below its quantile, which is yet unknown. So
+    there are three: that of the starting policy, and two better ones.
+    """
+    request: Request = searcher.request
+    objective, share = request.cvars[name]
+    with searcher.playing(searcher.agent.model, 6) as (trials, rng):
+        played = trials.simulator.play(
+            trials.model,
+            start[None],
+            draw_seeds(rng, QUANTILE_EPISODES),
+            searcher.budget,
+            trials.derivation,
+        )
+    totals = played.totals[played.lengths > 0][:, request.spec.objectives.index(objective)]
+    levels = np.quantile(totals, [share, (3 * share + 1) / 4, (share + 1) / 2], method="lower")
+    return sorted({*levels.tolist()})
+
+
+def _planned(searcher: Searcher, spec: Spec) -> Model | None:
+    """From what the agent knows of its task, with no new steps, if its algorithm can."""
+    model, derivation = searcher.agent.model, Derivation(spec, searcher.request.functions)
+    if searcher.own_task:
+        for algorithm in built_in().values():
+            if algorithm.derives and algorithm.made(model):
+                with contextlib.suppress(TooLargeError):  # a network can take over
+                    return algorithm.derive(model, derivation)
+    return None
+
+
+def _train(
+    searcher: Searcher,
+    spec: Spec,
+    start: np.ndarray,
+    budget: dict[str, Any],
+    pilot: Any,
+    folder: RunFolder,
+    progress: bool,
+) -> tuple[Model, int]:
+    """The trained model, and its steps."""
+    task, signals = replace(searcher.task, functions=searcher.request.functions), Signals()
+    algorithm, settings = _settings(searcher, budget, pilot, folder)
+    setup = GoalSetup(task, algorithm, settings, signals, spec, searcher.agent.model, start)
+    advice = "Give the same command again to go on from the last checkpoint."
+    if progress:
+        verb = "Going on training" if folder.checkpoint.exists() else "Training"
+        print(f"{verb} towards the goal, with {algorithm.name}.", file=sys.stderr)
+    try:
+        with contextlib.ExitStack() as stack:
+            stack.callback(setup.close)
+            show = stack.enter_context(progress_bars([settings.seed])) if progress else None
+            stack.enter_context(signals.handled())
+            if setup.watched:
+                stack.enter_context(signals.watched([folder.checkpoint], advice, advice))
+            for event in stack.enter_context(
+                contextlib.closing(train(setup, [(settings.seed, folder)], signals))
+            ):
+                if show:
+                    show(event)
+    except Interrupted as stop:
+        raise Interrupted(stop.signal, f"Stopped. {advice}") from None
+    return setup.learned.model, setup.learned.effort.steps
+
+
+def _settings(
+    searcher: Searcher, budget: dict[str, Any], pilot: Any, folder: RunFolder
+) -> tuple[Algorithm, Settings]:
+    """What `auto` picks among the networks. That depends on timing, so it is kept for a stop."""
+    task, path = searcher.task, folder.path / "training.json"
+    facts = replace(facts_of(task, 0, pilot), task_steps=None)
+    if not path.exists():
+        given = budget | {"gamma": 1.0, "seed": searcher.seed, "evaluation.checks": 0}
+        given |= {"copies": 1} if task.exclusive else {}
+        given["checkpoint_seconds"] = searcher.settings.checkpoint_seconds
+        write_json(
+            path, settle([given], None, facts, tables=False).settings.model_dump(exclude_unset=True)
+        )
+    layer = flatten(read_json(path))
+    if layer.get("algorithm") not in built_in():
+        raise AnyprefError(f"{path} names no built-in algorithm. Delete its folder.")
+    algorithm = find_algorithm(layer["algorithm"]).algorithm
+    return algorithm, restore(algorithm, layer, facts)
+
+
+@contextlib.contextmanager
+def _workplace(searcher: Searcher, spec: Spec, budget: dict[str, Any]) -> Iterator[RunFolder]:
+    """A folder that the same request finds again. It stays only if training was cut short."""
+    agent, task = searcher.agent, searcher.task
+    functions = [
+        (code.co_code.hex(), repr(code.co_consts))
+        for function in searcher.request.functions.values()
+        if (code := getattr(function, "__code__", None))
+    ]
+    identity = [
+        agent.fingerprint,
+        task.maker.name,
+        repr(task.env_args),
+        budget,
+        searcher.seed,
+        functions,
+    ]
+    digest = hashlib.sha256(to_json([*identity, spec.model_dump()]).encode()).hexdigest()[:12]
+    with contextlib.ExitStack() as stack:
+        if agent.path is not None and os.access(agent.path, os.W_OK):
+            parent = RunFolder(agent.path).inside("choices")
+        else:
+            parent = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder = RunFolder(require_inside(parent, parent / f"training-{digest}"))
+        try:
+            with folder.locked():
+                yield folder
+        except UnmetError:
+            shutil.rmtree(folder.path, ignore_errors=True)
+            raise
+        shutil.rmtree(folder.path, ignore_errors=True)
