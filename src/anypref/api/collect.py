@@ -77,7 +77,9 @@ def collect(
     if player is not None:
         own, task = task.spec.objectives, fitted(player, task)
         names = tuple(own[place] for place in task.order or range(len(own)))
-        task.spec = task.spec.model_copy(update={"objectives": names})
+        # The file has the environment's own names and signs, whatever the agent's log had.
+        costs = tuple(name for name, sign in zip(names, task.signs or (), strict=False) if sign < 0)
+        task.spec = task.spec.model_copy(update={"objectives": names, "costs": costs})
         if weights is not None and read_weights(weights, player.objectives).ndim > 1:
             raise AnyprefError("Give one weighting, or none for random ones.")
     path, spec = Path(out).expanduser(), task.spec
@@ -130,7 +132,6 @@ def collect(
             len(spec.actions.low),
             int(np.ptp(transitions.action, axis=0).astype(bool).sum()),
         )
-    totals = (reward.sum(axis=0) / len(starts)).tolist()
     return {
         "file": str(path),
         "steps": rows,
@@ -139,7 +140,7 @@ def collect(
         "continuous": spec.actions.continuous,
         "actions": offered,
         "actions_taken": taken,
-        "undiscounted": dict(zip(spec.objectives, totals, strict=True)),
+        "undiscounted": spec.named(reward.sum(axis=0) / len(starts)),
     }
 
 
@@ -155,6 +156,7 @@ def _play(
     lane = np.zeros(1, int)
     for _ in itertools.islice(itertools.count(), episodes):
         observation, ended = envs.reset(draw_seeds(rng, 1)), False
+        totals, step = np.zeros((1, len(envs.spec.objectives))), lane
         if agent is not None:
             # Drawn on scaled objectives, or the one with the largest units would always win.
             drawn = agent.from_importance(sample_weights(rng, len(agent.objectives)))
@@ -162,9 +164,11 @@ def _play(
         while not ended:
             intended = None
             if agent is not None:
-                intended = agent.model.actions(observation, policy.condition[None, None])[0, 0]
+                seen = agent.spec.remember(observation, totals, step)
+                intended = agent.model.actions(seen, policy.condition[None, None])[0, 0]
             chosen, chance = explorer.draw(rng, intended, observation.mask[0])
             action = np.array([chosen])
             outcome = envs.step(action, lane)
+            totals, step = totals + outcome.reward, step + 1
             yield Transition(observation, action, outcome), chance
             observation, ended = outcome.observation, outcome.terminated[0] or outcome.truncated[0]

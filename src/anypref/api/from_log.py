@@ -33,11 +33,17 @@ def open_log(
 
     if any(key.startswith("env_args.") for key in layer):
         raise AnyprefError("A log takes no environment arguments. Give them to `analyse --env`.")
-    settings = resolve(
-        {k: v for k, v in layer.items() if k.startswith("log.") or k == "objectives"}
-    )
+    read = ("log", "objectives", "minimise", "objective_units")
+    settings = resolve({k: v for k, v in layer.items() if k.partition(".")[0] in read})
     describers = (describe_observations, describe_actions)
-    log = read_log(str(source), settings.log, settings.objectives, describers)
+    log = read_log(
+        str(source),
+        settings.log,
+        settings.objectives,
+        describers,
+        settings.minimise,
+        settings.objective_units,
+    )
     if isinstance(holding_out, set):  # a log that has changed is split in another way
         holding_out = holding_out <= {_fingerprint(log)}
     split = Split.of(log, holding_out)

@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 Route = tuple[str | int, ...]
 
+COST_NOTES = ("minimise", "minimize")  # after a reward that is paid as a positive cost
+
 _REAL = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
 _NOTE = re.compile(
-    rf"\s*\{{(real(?: {_REAL}\.\.{_REAL})?|"
+    rf"\s*\{{(real(?: {_REAL}\.\.{_REAL})?|{'|'.join(COST_NOTES)}|"
     r"-?\d+\.\.-?\d+|image \d+(?:x\d+){1,2} 0\.\.(?:1|255))\}$",
     re.I,
 )

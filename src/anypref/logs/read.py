@@ -14,12 +14,13 @@ from anypref.logs import is_minari
 from anypref.logs.actions import read_actions, read_probabilities
 from anypref.logs.cells import Cells, column_kinds, read_cells
 from anypref.logs.columns import Columns, find_columns, is_known
+from anypref.logs.costs import with_costs
 from anypref.logs.csv_table import CsvTable
 from anypref.logs.episodes import Episodes, cut, find_ends, usable_rows
 from anypref.logs.layout import describe_observations
 from anypref.logs.logged import LastSteps, Logged, require_room, row_bytes
 from anypref.logs.minari_dataset import Describe, read_minari
-from anypref.logs.names import Name
+from anypref.logs.names import COST_NOTES, Name
 from anypref.logs.order import Order, put_in_order
 from anypref.logs.parquet_table import ParquetTable
 from anypref.logs.reading import some, with_reading
@@ -39,16 +40,24 @@ def read_log(
     settings: LogSettings,
     objectives: tuple[str, ...] | None = None,
     describe: Describe | None = None,
+    minimise: Sequence[str] = (),
+    units: dict[str, str] | None = None,
 ) -> Logged:
-    """`describe` holds the two functions that describe Gymnasium spaces. Minari needs them."""
+    """`describe` holds the two functions that describe Gymnasium spaces. Minari needs them.
+
+    `minimise` names costs, beside those that the header marks.
+    """
     if "://" in str(source):
         raise AnyprefError(f"{source} is a URL, and logs are read from local files. Download it.")
     if is_minari(source):
         if describe is None:
             raise TypeError("Reading a Minari dataset needs `describe`.")
-        return read_minari(source, objectives, describe)
-    with naming(source), _open(Path(source).expanduser().absolute(), settings) as table:
-        return _read(table, settings, objectives)
+        log = read_minari(source, objectives, describe)
+    else:
+        with naming(source), _open(Path(source).expanduser().absolute(), settings) as table:
+            log = _read(table, settings, objectives)
+    with naming(source):
+        return with_costs(log, [*log.spec.costs, *minimise], units or {})
 
 
 @contextlib.contextmanager
@@ -74,7 +83,11 @@ def _read(table: Table, settings: LogSettings, objectives: tuple[str, ...] | Non
     cells = read_cells(table, columns)
     observations, elements = describe_observations(table.names, columns, cells)
     actions, action = read_actions(table, columns, cells, settings)
-    spec = Spec(observations=observations, actions=actions, objectives=columns.objectives)
+    paid = zip(columns.objectives, columns.rewards, strict=True)
+    costs = tuple(name for name, column in paid if table.names[column].note in COST_NOTES)
+    spec = Spec(
+        observations=observations, actions=actions, objectives=columns.objectives, costs=costs
+    )
     size = row_bytes(observations, len(columns.mask), len(spec.objectives))
     require_room("It", table.rows, size, _LESS)
     probabilities, notes = None, []

@@ -41,6 +41,7 @@ def reading_lines(reading: Mapping[str, Any]) -> list[str]:
     episodes = reading["episodes"]
     holes = f", {episodes['with_holes']:,} with rows missing" if episodes["with_holes"] else ""
     parts = {role.replace("_", " "): some(names) for role, names in reading["columns"].items()}
+    parts["minimised, as costs"] = some(reading.get("minimise", ()))
     parts["ignored"] = some(reading["ignored"])
     parts["episodes"] = (
         f"{episodes['count']:,} ({episodes['terminated']:,} terminated{holes}), "

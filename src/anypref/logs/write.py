@@ -11,7 +11,7 @@ from anypref.errors import AnyprefError
 from anypref.logs import TEXT_SUFFIXES
 from anypref.logs.layout import small_whole_numbers
 from anypref.logs.logged import Logged, half_widths
-from anypref.logs.names import Name, escape, spell
+from anypref.logs.names import COST_NOTES, Name, escape, spell
 from anypref.logs.table import quoted, require_width
 from anypref.spaces import ActionSpace, Field, ObservationSpace
 from anypref.spec import Observation, Spec
@@ -66,8 +66,10 @@ def _columns(log: Logged) -> Iterator[tuple[str, np.ndarray]]:
     if log.probabilities is not None:
         scale = np.prod(half_widths(space)) if space.continuous else 1
         yield "probability", log.probabilities / scale
-    for objective, rewards in zip(spec.objectives, outcome.reward.T, strict=True):
-        yield f"reward_{escape(objective, spec.objectives)}", rewards
+    paid = outcome.reward * spec.signs + 0.0
+    for objective, rewards in zip(spec.objectives, paid.T, strict=True):
+        note = COST_NOTES[0] * (objective in spec.costs)
+        yield str(Name(f"reward_{escape(objective, spec.objectives)}", note)), rewards
     yield from ((f"next_{name}", values) for name, _, values in observed)
     yield "terminated", outcome.terminated.astype(np.uint8)
     yield "truncated", outcome.truncated.astype(np.uint8)

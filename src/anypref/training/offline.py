@@ -118,6 +118,7 @@ class OfflineSetup(Setup):
             served = table.returns[table.best(weights)]
         label, utility = selection.label, (weights * served).sum(axis=1)
         reference, effort = self.settings.evaluation.reference, learned.effort
+        reference = reference and tuple((model.spec.signs * reference).tolist())
         training = {"steps": 0, "episodes": 0, "updates": effort.steps, "seconds": effort.seconds}
         about = {key: value for key, value in learned.guidance.items() if key != "more"}
         scores = score_front(selection.policies.returns, None, reference, False) | {
@@ -135,7 +136,9 @@ class OfflineSetup(Setup):
     def _coverage(self) -> dict[str, Any]:
         log, pieces = self.split.whole, self.split.whole.pieces
         actions, space = log.transitions.action, log.spec.actions
-        returns = piece_returns(log.completed()[0], self.settings.gamma)[pieces.whole]
+        returns = (
+            piece_returns(log.completed()[0], self.settings.gamma)[pieces.whole] * log.spec.signs
+        )
         counts: dict[str, float] = {}
         if not space.continuous:
             counts = {"actions": space.size, "actions_logged": len(np.unique(actions))}
