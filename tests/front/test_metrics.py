@@ -7,9 +7,14 @@ from anypref.front.metrics import (
     adaptation_quality,
     best_utility,
     coverage,
+    expected_utility,
     hypervolume,
+    igd,
     max_ccs_error,
+    max_utility_loss,
     ranges,
+    snapped,
+    sparsity,
 )
 
 
@@ -64,3 +69,19 @@ def test_hypervolume_refuses_a_wrong_reference_and_a_large_front():
         hypervolume([[1, 1]], [0, 0, 0])
     with pytest.raises(TooLargeError, match="limited to 50 "):
         hypervolume(sphere(500, 10), np.zeros(10))
+
+
+def test_the_metrics_of_papers_on_numbers_worked_by_hand():
+    found, true = [[4, 0], [0, 2], [1, 1]], [[4, 0], [0, 2], [4, 5]]
+    weights = [[1, 0], [0.5, 0.5], [0, 1]]
+    assert expected_utility(found, weights) == pytest.approx((4 + 2 + 2) / 3)
+    assert max_utility_loss(found, true, weights) == pytest.approx(3)  # 5 against 2
+    assert igd(found, true) == pytest.approx((0 + 0 + 5) / 3)
+    assert sparsity(found) == pytest.approx((1 + 9 + 1 + 1) / 2)
+    assert sparsity([[1, 2]]) == 0
+
+
+def test_rounding_alone_leaves_no_distance():
+    true = sphere(5, 3) * [1e-6, 1, 1e6]
+    found = np.concatenate([true.astype(np.float32), 0.99 * true])
+    np.testing.assert_array_equal(snapped(found, true), np.concatenate([true, 0.99 * true]))

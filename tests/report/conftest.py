@@ -62,6 +62,8 @@ def as_logged():
         counts = {"transitions": 4321, "episodes": 99, "dropped": 1, "actions_logged": 2}
         shares = {"actions": 3, "supported_share": 0.42, "behaviour_returns": [7.5, -1.0, 0.0]}
         metrics["log"] = counts | shares
+        del metrics["constants"]
+        folder.playback.unlink()
         write_json(folder.metrics, metrics)
         write_tensors(folder.evaluation, arrays)
 

@@ -89,7 +89,7 @@ def test_a_folder_of_seeds_holds_its_comparison(runs, cli):
         ("settings", lambda data: data["settings"].update(env_args={"a": 1}), "arguments"),
         ("metrics", lambda data: data.update(objectives=["a", "b", "c"]), "objectives"),
         ("metrics", lambda data: data["evaluation"].update(episode_cap=3), "time limit"),
-        ("metrics", lambda data: data.update(gamma=0.5), "discount.*0.99.*0.5"),
+        ("metrics", lambda data: data.update(gamma=0.5), "discount.*0.99.*0.5.*--gamma"),
     ],
 )
 def test_tasks_and_discounts_are_never_mixed(runs, file, change, difference):
@@ -144,6 +144,12 @@ def test_nothing_but_an_earlier_analysis_is_overwritten(runs):
         (("seed-0", "--reference", "1,2"), "output, safety, energy"),
         (("seed-0", "--reference", "1,2,x"), "output, safety, energy"),
         (("seed-0", "--env-arg", "a=1"), "needs --env"),
+        (("seed-0", "--env-arg", "a=1", "--episodes", "4"), "changes the task"),
+        (("seed-0", "--episodes", "1"), "2 to 1,000,000"),
+        (("seed-0", "--gamma", "1.5"), "[0, 1]"),
+        (("seed-0", "--baseline", "rules.py"), "file.py:function"),
+        (("seed-0", "--baseline", f"{TOYS}:rolout"), "'rollout'"),
+        (("seed-0", "missing.csv"), "Cannot read missing.csv"),
     ],
 )
 def test_bad_input_is_refused(runs, cli, arguments, message):

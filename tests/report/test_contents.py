@@ -35,22 +35,12 @@ def test_the_control_frontier_shows_both_objectives_in_any_units(tmp_path):
     np.testing.assert_allclose(utility, (weights @ scaled.T).max(axis=1), atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("text", "name", "value"),
-    [
-        ("steps,expected_utility,policies\n10,-5e5,2\n", "expected utility", -5e5),
-        (
-            "steps,expected_utility,policies,normalised_utility\n10,-5e5,2,0.4\n",
-            "normalised utility",
-            0.4,
-        ),
-    ],
-)
-def test_the_learning_curve_is_normalised_where_the_run_allows(tmp_path, text, name, value):
+def test_a_run_without_its_checks_fronts_gives_its_curve_another_name(tmp_path):
     scripted_run(Season, tmp_path, **SHORT)
-    (tmp_path / "progress.csv").write_text(text)
-    data = page_data(tmp_path)
-    assert (data["progress_name"], data["progress"]) == (name, [[10], [value]])
+    (tmp_path / "progress.csv").write_text("steps,expected_utility,policies\n10,-5e5,2\n")
+    [chart] = page_data(tmp_path)["charts"]
+    assert chart["title"] == "Utility on 32 fixed weights" and "seconds" not in chart
+    assert (chart["steps"][0]["x"], chart["steps"][0]["mean"]) == ([10], [-5e5])
 
 
 def test_a_task_that_truncates_itself_does_not_loop(tmp_path):
@@ -61,7 +51,7 @@ def test_a_task_that_truncates_itself_does_not_loop(tmp_path):
 
 def test_the_pages_command_quotes_the_folder(tmp_path):
     agent = scripted_run(Season, tmp_path / "a $(run) here", **SHORT)
-    assert shlex.split(page_data(agent.path)["command"][0])[2] == str(agent.path)
+    assert shlex.split(page_data(agent.path)["command"]["run"]) == [str(agent.path)]
 
 
 def test_links_in_a_received_run_are_neither_written_through_nor_copied(tmp_path, cli):

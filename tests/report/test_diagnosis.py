@@ -36,7 +36,7 @@ def kinds(front=FRONT, unfinished=0.0, episodes=ENDED, stderr=0.0, algorithm="an
     }
     arrays = {"weights": WEIGHTS, "direct": front[rows], "measured": front[rows]} | more
     table = np.array([(0, *row) for row in episodes], float).reshape(-1, 4)
-    run = RunData("run", None, metrics, Policies(front, *columns), arrays, table, np.zeros((0, 3)))
+    run = RunData("run", None, metrics, None, Policies(front, *columns), arrays, table)
     return [warning["kind"] for warning in warnings(run)]
 
 

@@ -3,40 +3,35 @@
 import csv
 import itertools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from anypref.agent.files import load_agent
-from anypref.agent.model import Policy
-from anypref.report.data import RunData, Sea
+from anypref.api.compare import Comparison
+from anypref.api.sea import sea_of
+from anypref.evaluation.playback import Playback
+from anypref.front.dominance import non_dominated
+from anypref.front.metrics import best_utility
+from anypref.report.choices import saved_choices
+from anypref.report.comparison_page import comparison_page
+from anypref.report.data import Check, RunData
 from anypref.report.run_page import run_page
-from anypref.spec import Observation
 from anypref.store.files import read_json, read_tensors, unreadable, write_text
 from anypref.store.folder import RunFolder
 
 EPISODES = 20_000  # at most about this many rows of episodes.csv are parsed, evenly spaced
 
-# MO-Gymnasium's default map, moves and observations are those of our own.
-SEAS = {
-    "deep-sea-treasure": "deep-sea-treasure",
-    "anypref/DeepSeaTreasure-v0": "deep-sea-treasure",
-    "deep-sea-treasure-v0": "deep-sea-treasure",
-    "deep-sea-treasure-image": "deep-sea-treasure-image",
-    "anypref/DeepSeaTreasureImage-v0": "deep-sea-treasure-image",
-}
-
 
 def write_report(folder: RunFolder) -> None:
     """The page of a finished run or, for a folder of seeds, their comparison."""
-    runs = folder.runs()
-    if len(runs) == 1:
-        write_text(folder.report, page_of(read_run(folder)))
-        return
-    from anypref.api.analyse import compare
-    from anypref.report.comparison import comparison_page
+    write_text(folder.report, page_of(Comparison([read_run(run) for run in folder.runs()])))
 
-    data = [read_run(run) for run in runs]
-    write_text(folder.report, comparison_page(compare(data), data))
+
+def page_of(comparison: Comparison) -> str:
+    if comparison.alone:
+        return run_page(comparison.runs[0], comparison.charts, sea_of(comparison.runs[0]))
+    return comparison_page(comparison.result, [*comparison.entries.values()], comparison.charts)
 
 
 def read_run(folder: RunFolder) -> RunData:
@@ -44,37 +39,51 @@ def read_run(folder: RunFolder) -> RunData:
     folder.require_finished()
     metrics, agent = read_json(folder.metrics), load_agent(folder.path)
     stride = 1 + metrics["training"].get("episodes", 0) // EPISODES
-    progress, progress_name = _read_progress(folder.progress)
+    episodes = _read_numbers(folder.episodes, 3 + len(agent.objectives), stride)
+    table = agent.measured.policies.at_gamma(agent.gamma)
     return RunData(
         path=str(folder.path),
         origin=origin,
         metrics=metrics,
-        policies=agent.measured.front.at_gamma(agent.gamma),
+        spec=agent.spec,
+        table=table,
         arrays=read_tensors(folder.evaluation)[0] if folder.evaluation.exists() else {},
-        episodes=_read_numbers(folder.episodes, 3 + len(agent.objectives), stride)[:, 1:],
-        progress=progress,
-        progress_name=progress_name,
+        episodes=episodes[:, 1:] * [1, 1, *agent.spec.signs],
+        checks=_read_checks(folder.checks, metrics),
+        progress=_read_progress(folder.progress),
+        playback=Playback.load(folder.playback, table),
+        choices=saved_choices(agent, folder.path),
         behaviour=agent.measured.behaviour,
     )
 
 
-def page_of(run: RunData) -> str:
-    return run_page(run, _sea(run))
+def _read_checks(path: Path, metrics: dict[str, Any]) -> list[Check]:
+    """Deep OLS has its iterations in place of checks."""
+    if iterations := metrics.get("iterations"):
+        found = np.array([row["returns"] for row in iterations])
+        fronts = [found[:n][non_dominated(found[:n])] for n in range(1, len(found) + 1)]
+        return [Check(row["steps"], np.nan, x) for row, x in zip(iterations, fronts, strict=True)]
+    saved, checks = read_json(path) if path.exists() else {"checks": ()}, []
+    try:
+        for row in saved["checks"]:
+            front, weights = np.array(row["front"], float), np.array(saved["own_weights"], float)
+            loss = best_utility(front, weights) - (weights * row["own"]).sum(axis=1)
+            checks.append(Check(float(row["steps"]), float(row["seconds"]), front, loss.mean()))
+    except (KeyError, TypeError, ValueError) as error:
+        raise unreadable(path, error) from error
+    return checks
 
 
-def _read_progress(path: Path) -> tuple[np.ndarray, str]:
-    """Steps and utilities [n, 2], and the utility's name. Format 1 has no normalised one."""
+def _read_progress(path: Path) -> np.ndarray:
+    """Steps and utilities [n, 2]."""
     if not path.exists():
-        return np.zeros((0, 2)), "normalised utility"
+        return np.zeros((0, 2))
     try:
         with path.open(encoding="utf-8", newline="") as file:
-            table = list(csv.DictReader(file))
-            normalised = all(row.get("normalised_utility", "nan") != "nan" for row in table)
-            column = "normalised_utility" if normalised else "expected_utility"
-            rows = [(float(row["steps"]), float(row[column])) for row in table]
+            rows = [(row["steps"], row["expected_utility"]) for row in csv.DictReader(file)]
+        return np.array(rows, float).reshape(-1, 2)
     except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:
         raise unreadable(path, error) from error
-    return np.reshape(rows, (-1, 2)), column.replace("_", " ")
 
 
 def _read_numbers(path: Path, columns: int, stride: int = 1) -> np.ndarray:
@@ -88,29 +97,3 @@ def _read_numbers(path: Path, columns: int, stride: int = 1) -> np.ndarray:
         return np.array(rows, float).reshape(len(rows), columns)
     except (OSError, ValueError) as error:
         raise unreadable(path, error) from error
-
-
-def _sea(run: RunData) -> Sea | None:
-    task = run.task
-    if task["source"] not in SEAS or set(task["env_args"]) - {"treasures"}:
-        return None
-    from anypref.envs.catalog import BUILT_IN
-    from anypref.envs.describe import describe_observations
-
-    sea, agent = BUILT_IN[SEAS[task["source"]]].make(**task["env_args"]), load_agent(run.path)
-    # The sea's own space, because an agent from a log lays its observations out as columns.
-    space, actions = describe_observations(sea.observation_space), agent.spec.actions
-    vectors, images, _ = space.flatten(sea.observations)
-    cells = Observation(vectors, images, np.ones((len(vectors), actions.size), bool))
-    cap = run.metrics["evaluation"]["episode_cap"]
-
-    def route(policy: Policy) -> list[tuple[int, int]]:
-        choices = agent.model.actions(cells, policy.condition[None, None])[:, 0]
-        moves, states = actions.table()[choices], [0]
-        # The task is deterministic, so a route that meets itself will only repeat.
-        while not sea.terminal[states[-1]] and states[-1] not in states[:-1]:
-            states.append(int(sea.successors[states[-1], moves[states[-1]]]))
-        return [divmod(state, len(sea.gold)) for state in states[: cap + 1]]
-
-    policies = map(run.policies.policy, range(len(run.policies)))
-    return Sea(sea.rock, sea.gold, [route(policy) for policy in policies])

@@ -2,8 +2,10 @@
 
 import contextlib
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+from anypref.report.wording import labelled as labelled
 
 FRONT_ROWS = 20  # more than this would bury the metrics
 
@@ -56,9 +58,3 @@ def print_front(objectives: Sequence[str], rows: Sequence[Sequence[Any]], rest: 
 
 def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-
-
-def labelled(name: str, costs: Sequence[str], units: Mapping[str, str]) -> str:
-    """An objective's name, with its unit and, for a cost, its direction."""
-    notes = [*filter(None, [units.get(name)]), *["lower is better"] * (name in costs)]
-    return f"{name} ({', '.join(notes)})" if notes else name

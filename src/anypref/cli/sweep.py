@@ -28,7 +28,7 @@ def sweep(
         only: KEY=VALUE or KEY=A,B: run only such cells. Repeat it for more keys.
     """
     from anypref.config.resolve import read_assignments
-    from anypref.report.wording import sweep_table
+    from anypref.report.wording import SWEEP_NOTE, sweep_table
     from anypref.sweep.run import run_sweep
 
     def tell(line: str) -> None:
@@ -41,7 +41,11 @@ def sweep(
         print_json(result)
     else:
         print_table(*sweep_table(result["rows"]), left=3)
-        print(f"\nMeans with 95% intervals. Every seed: {result['table']}")
+        print(f"\n{SWEEP_NOTE}")
+        for task in result["tasks"]:
+            text = " ".join(sentence["text"] for sentence in task["summary"])
+            print("\n" + printable(f"{task['source']}: {text}"))
+        print(f"\nEvery seed: {result['table']}")
         print(f"Report: {result['report']}")
     if failed := [cell for row in result["rows"] for cell in row["cells"] if cell["error"]]:
         causes = dict.fromkeys(printable(cell["error"]) for cell in failed)

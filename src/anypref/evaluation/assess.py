@@ -50,6 +50,7 @@ def assess(
         # The reference point is the one that the runs which don't beat it have.
         scores |= score_front(front.returns, None, reference or _below(arrays["published"]), steady)
         volume = _unless_too_large(metrics.hypervolume, arrays["published"], scores["reference"])
+        scores["front"] |= _distances(front.returns, arrays["published"])
         scores["published"] = {"policies": len(arrays["published"]), "hypervolume": volume}
     else:
         scores |= score_front(front.returns, published, reference, steady)
@@ -139,12 +140,21 @@ def score_front(
         if front is not None:
             volume = _unless_too_large(metrics.hypervolume, front, point)
             scores[name] = {"policies": len(front), "hypervolume": volume}
+    scores["front"]["sparsity"] = metrics.sparsity(found)
     if exact is not None:
+        found = metrics.snapped(found, exact)
+        scores["front"] |= _distances(found, exact)
         scores["front"]["max_ccs_error"] = _unless_too_large(metrics.max_ccs_error, found, exact)
         if deterministic:
             recall = metrics.coverage(found, exact, EXECUTED).recall
             scores["front"]["exact_found"] = round(recall * len(exact))
     return scores
+
+
+def _distances(found: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    found = metrics.snapped(found, true)
+    loss = metrics.max_utility_loss(found, true, evaluation_weights(found.shape[1]))
+    return {"igd": metrics.igd(found, true), "max_utility_loss": loss}
 
 
 def _below(front: np.ndarray) -> tuple[float, ...]:

@@ -8,16 +8,21 @@ from numpy.typing import ArrayLike
 from anypref.errors import AnyprefError, TooLargeError
 from anypref.front.corners import corner_weights
 from anypref.front.dominance import distinct, non_dominated
-from anypref.front.scaling import as_returns, ranges
+from anypref.front.scaling import FLOAT32_ROUNDING, as_returns, magnitudes, ranges
 
 __all__ = [
     "Coverage",
     "adaptation_quality",
     "best_utility",
     "coverage",
+    "expected_utility",
     "hypervolume",
+    "igd",
     "max_ccs_error",
+    "max_utility_loss",
     "ranges",
+    "snapped",
+    "sparsity",
 ]
 
 # Up to this many objectives: the Pareto-optimal vectors whose hypervolume takes a few seconds.
@@ -70,6 +75,38 @@ def best_utility(returns: ArrayLike, weights: ArrayLike) -> np.ndarray:
     # In blocks, because the whole table for a large front's corners takes gigabytes.
     blocks = np.array_split(weights, 1 + len(weights) * len(returns) // 1_000_000)
     return np.concatenate([(block @ returns.T).max(axis=1, initial=-np.inf) for block in blocks])
+
+
+def expected_utility(returns: ArrayLike, weights: ArrayLike) -> float:
+    """The best vector's utility, as a mean over `weights` (Zintgraf et al., 2015)."""
+    return float(best_utility(returns, weights).mean())
+
+
+def max_utility_loss(found: ArrayLike, true: ArrayLike, weights: ArrayLike) -> float:
+    """The most utility that `found` loses to `true` at any of `weights`."""
+    return float((best_utility(true, weights) - best_utility(found, weights)).max())
+
+
+def sparsity(returns: ArrayLike) -> float:
+    """The mean squared gap between neighbours in each objective, summed (Xu et al., 2020)."""
+    gaps = np.diff(np.sort(as_returns(returns), axis=0), axis=0)
+    return float((gaps**2).sum() / max(len(gaps), 1))
+
+
+def igd(found: ArrayLike, true: ArrayLike) -> float:
+    """Inverted generational distance: from each true vector to the nearest found, as a mean."""
+    from scipy.spatial import KDTree
+
+    return float(KDTree(as_returns(found)).query(as_returns(true))[0].mean())
+
+
+def snapped(found: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """`found`, with a true vector in place of each that differs from it by rounding alone."""
+    from scipy.spatial import KDTree
+
+    scale = magnitudes(true)
+    gaps, nearest = KDTree(true / scale).query(found / scale, p=np.inf)
+    return np.where(gaps[:, None] <= FLOAT32_ROUNDING, true[nearest], found)
 
 
 def max_ccs_error(found: ArrayLike, true: ArrayLike) -> float:

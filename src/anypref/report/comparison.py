@@ -1,15 +1,15 @@
-"""Which runs can be compared, which of them are seeds of one another, and their summary."""
+"""A comparison's summary over seeds: who leads and how surely, and its rows and page."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from anypref.config.resolve import flatten
-from anypref.errors import AnyprefError
-from anypref.front.intervals import bootstrap_interval
+import numpy as np
+
+from anypref.front.intervals import TAIL, bootstrap_interval, student
+from anypref.front.scaling import FLOAT32_ROUNDING
+from anypref.report import summary, wording
 from anypref.report.data import RunData
-from anypref.report.page import brief, render
-from anypref.report.wording import title
+from anypref.report.wording import counted, figure, listed, share
 
 # Settings that don't change what is learned.
 INCIDENTAL = (
@@ -21,140 +21,138 @@ INCIDENTAL = (
     "evaluation.reference",
 )
 CSV_HEADER = ("group", "metric", "seed", "run", "value", "mean", "low", "high", "label", "weights")
-
-
-def require_one_task(runs: Sequence[RunData]) -> None:
-    first = task_of(runs[0])
-    for run in runs[1:]:
-        for what, value in task_of(run).items():
-            if value != first[what]:
-                hint = "Compare runs of one task and one discount."
-                if run.measured != runs[0].measured:
-                    hint = "Measure the run from a log first: anypref analyse RUN --env SOURCE."
-                raise AnyprefError(
-                    f"The runs differ in their {what}: {runs[0].path} has {first[what]} and "
-                    f"{run.path} has {value}. {hint}"
-                )
-
-
-def task_of(run: RunData) -> dict[str, Any]:
-    task, metrics = run.task, run.metrics
-    return {
-        "source": task["source"] or metrics["source"],
-        "environment arguments": task["env_args"],
-        "objectives": run.objectives,
-        "time limit": metrics.get("evaluation", {}).get("episode_cap"),
-        "discount γ": metrics["gamma"],
-        "kind of front": metrics["front"]["label"],
-    }
-
-
-def group(runs: Sequence[RunData]) -> dict[str, list[RunData]]:
-    """Runs that differ by seed alone, under a name that says what sets them apart."""
-    groups: list[tuple[dict[str, Any], list[RunData]]] = []
-    for run in runs:
-        recipe, seed = _recipe(run), run.metrics["seed"]
-        for other, members in groups:
-            # A seed that comes twice is no new evidence, and would narrow the interval.
-            if other == recipe and all(member.metrics["seed"] != seed for member in members):
-                members.append(run)
-                break
-        else:
-            groups.append((recipe, [run]))
-    named: dict[str, list[RunData]] = {}
-    for recipe, members in groups:
-        name = stem = _name(recipe, [other for other, _ in groups])
-        count = 1
-        while name in named:
-            count += 1
-            name = f"{stem} ({count})"
-        named[name] = sorted(members, key=lambda member: member.metrics["seed"])
-    return named
-
-
-def _name(recipe: dict[str, Any], others: list[dict[str, Any]]) -> str:
-    """The algorithm, and no more settings than it takes to tell its groups apart."""
-    words = [recipe["algorithm"]]
-    rivals = [other for other in others if other["algorithm"] == recipe["algorithm"]]
-    for key, value in recipe.items():
-        alike = [other for other in rivals if other.get(key) == value]
-        if len(alike) < len(rivals) and value is not None:
-            words.append(f"{key}={_text(value)}")
-        rivals = alike
-    return " ".join(words)
-
-
-def _recipe(run: RunData) -> dict[str, Any]:
-    origin = run.origin
-    settings = flatten(origin.settings.model_dump(mode="json", exclude={"env_args"}))
-    # A measured run can have learned elsewhere: from a log, or on another environment.
-    learned = {"source": origin.source or origin.name, "env_args": origin.settings.env_args or None}
-    return learned | {key: value for key, value in settings.items() if key not in INCIDENTAL}
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return value.rpartition("/")[2]
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+CSV_MORE = ("scores", "better", "training_steps", "training_seconds")
+LEADING = "default.expected_utility"
+UNEQUAL = 1.2  # a ratio of budgets that is worth a word
 
 
 def summarise(scores: Sequence[Mapping[str, float | None]]) -> dict[str, dict[str, Any]]:
     """Each metric in every seed, their mean and, given several, its 95% bootstrap interval."""
-    summary = {}
+    rows = {}
     for name in scores[0]:
         values: list[Any] = [score.get(name) for score in scores]
         if None not in values:
-            mean, *interval = bootstrap_interval(values)
-            several = len(values) > 1
-            summary[name] = {
-                "seeds": values,
-                "mean": mean,
-                "interval": interval if several else None,
-            }
-    return summary
+            mean, *interval = bootstrap_interval(values) if len(values) > 1 else (float(values[0]),)
+            rows[name] = {"seeds": values, "mean": mean, "interval": interval or None}
+    return rows
+
+
+def leader(groups: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
+    """The group with the highest expected utility, and its gap to each of the others."""
+    if len(groups) < 2:
+        return None
+    first, *rest = sorted(groups, key=lambda group: -group["summary"][LEADING]["mean"])
+    # The leader is picked by these same seeds, so the risk is shared among all pairs.
+    tail = TAIL / (len(groups) * len(rest) / 2)
+    gaps = {
+        other["name"]: _gap(first["summary"][LEADING], other["summary"][LEADING], tail)
+        for other in rest
+    }
+    return {"name": first["name"], "metric": LEADING, "gaps": gaps}
+
+
+def _gap(ours: Mapping[str, Any], theirs: Mapping[str, Any], tail: float) -> dict[str, Any]:
+    """With Welch's interval, which needs two seeds on each side."""
+    gap, sides = ours["mean"] - theirs["mean"], [np.array(x["seeds"]) for x in (ours, theirs)]
+    gap *= gap > FLOAT32_ROUNDING * abs(ours["mean"])
+    counts = np.array([len(side) for side in sides])
+    if counts.min() < 2:
+        return {"gap": gap, "interval": None, "clear": False}
+    variances, margin = np.array([side.var(ddof=1) for side in sides]) / counts, 0.0
+    if variances.any():
+        shares = variances / variances.sum()
+        freedom = 1 / (shares**2 / (counts - 1)).sum()
+        margin = float(student(freedom + 1, tail) * np.sqrt(variances.sum()))
+    return {"gap": gap, "interval": [gap - margin, gap + margin], "clear": bool(gap > margin)}
+
+
+def sentences(
+    result: Mapping[str, Any], runs: Sequence[RunData], rules: Sequence[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """As a run's summary. `rules` holds each run's baselines."""
+    groups = {group["name"]: group for group in result["groups"]}
+    texts = []
+    if behind := [run.path for run in runs if any(x for _, x in summary.constants(run.metrics))]:
+        of = f"{len(behind)} of {counted(len(runs), 'run')}"
+        texts.append(
+            (f"Constant actions are not clearly beaten in {of}: {listed(behind, 3)}.", True)
+        )
+    if result["leader"]:
+        texts.append((" ".join(_lead(result["leader"], groups)), False))
+    else:
+        [only] = groups.values()
+        utility = wording.with_interval(only["summary"][LEADING])
+        texts.append((f"Expected utility is {utility}, from {wording.budget(only)}.", False))
+    for name in [name for name, one in rules[0].items() if one["kind"] == "rule"]:
+        beaten = sum(bool(each[name]["beaten_by"]) for each in rules)
+        wins = sorted(each[name]["weightings"]["worse"] for each in rules)
+        span = " to ".join(dict.fromkeys([share(wins[0]), share(wins[-1])]))
+        text = f"A policy beats `{name}` outright in {beaten} of {counted(len(runs), 'run')}"
+        texts.append((f"{text}, and `{name}` still wins for {span} of weightings.", wins[0] > 0.5))
+    if given := [name for name, group in groups.items() if group["label"] == "given"]:
+        texts.append(
+            (
+                f"The returns of {_names(given)} are taken as given, and as discounted by γ "
+                f"{result['gamma']:g}. Nothing here measured them.",
+                False,
+            )
+        )
+    return [{"topic": "compared", "text": text, "alert": alert} for text, alert in texts]
+
+
+def _lead(lead: Mapping[str, Any], groups: Mapping[str, Any]) -> Iterator[str]:
+    name, gaps = lead["name"], lead["gaps"]
+    second, gap = next(iter(gaps.items()))
+    ours, theirs = (
+        f"{figure(groups[one]['summary'][LEADING]['mean'])} ({wording.budget(groups[one])})"
+        for one in (name, second)
+    )
+    verb = "leads" if gap["gap"] else "ties with"
+    yield f"`{name}` {verb} `{second}` in expected utility, with {ours} against {theirs}."
+    unsure = [other for other, each in gaps.items() if not each["clear"]]
+    if gap["interval"] is None:
+        yield "One seed can't show that this is more than chance. Train five, with `--seeds 5`."
+    elif gap["gap"]:
+        low, high = map(figure, gap["interval"])
+        verdict = "The lead is clear" if gap["clear"] else "The lead could be chance"
+        yield f"{verdict}: the gap is {figure(gap['gap'])}, with a 95% interval of {low} to {high}."
+    if rest := [other for other in unsure if other != second]:
+        yield f"`{name}` is not shown to be ahead of {_names(rest)}."
+    elif len(gaps) > 1:
+        yield f"`{name}` is clearly ahead of {_names([*gaps][1:])}."
+    steps = [g["budget"]["steps"]["mean"] for g in groups.values() if "steps" in g["budget"]]
+    if steps and max(steps) > UNEQUAL * min(steps):
+        yield f"Training was unequal: from {min(steps):,.0f} to {max(steps):,.0f} steps a seed."
+
+
+def _names(names: Sequence[str]) -> str:
+    return listed([f"`{name}`" for name in names])
 
 
 def csv_rows(comparison: Mapping[str, Any]) -> Iterator[list[Any]]:
     """A row for each run and metric, with its group's mean and interval."""
-    common = comparison["label"], comparison["weights"]
     for one in comparison["groups"]:
         for name, row in one["summary"].items():
-            for seed, path, value in zip(one["seeds"], one["runs"], row["seeds"], strict=True):
-                interval = row["interval"] or (None, None)
-                yield [one["name"], name, seed, path, value, row["mean"], *interval, *common]
+            about = comparison["definitions"][name]
+            for index, value in enumerate(row["seeds"]):
+                spent = [one["budget"].get(unit) for unit in ("steps", "seconds")]
+                yield [
+                    *(one["name"], name, one["seeds"][index], one["runs"][index], value),
+                    *(row["mean"], *(row["interval"] or (None, None))),
+                    *(one["label"], comparison["weights"], about["scores"], about["better"]),
+                    *(each and each["seeds"][index] for each in spent),
+                ]
 
 
-def comparison_page(comparison: Mapping[str, Any], runs: Sequence[RunData]) -> str:
-    by_path = {run.path: run for run in runs}
-    groups = [[by_path[path] for path in one["runs"]] for one in comparison["groups"]]
-    exact = runs[0].arrays.get("exact")
-    names = dict.fromkeys(name for one in comparison["groups"] for name in one["summary"])
-    # Curves of different kinds can't share an axis, so the normalised ones go first.
-    curve = max((run.progress_name for run in runs if len(run.progress)), default="")
-    data = {
-        "objectives": comparison["objectives"],
-        "groups": comparison["groups"],
-        "titles": [(name, title(name)) for name in names],
-        "exact": None if exact is None else brief(exact),
-        "fronts": [[brief(run.policies.returns) for run in one] for one in groups],
-        "progress": [
-            [brief(run.progress.T) for run in one if run.progress_name == curve] for one in groups
-        ],
-        "progress_name": curve,
-        "errors": [[_errors(run) for run in one] for one in groups],
-    }
-    return render(
-        "comparison",
-        data,
-        comparison=comparison,
-        reference=", ".join(f"{value:.5g}" for value in comparison["reference"]),
-        warnings=comparison["warnings"],
-        has_progress=any(len(run.progress) for run in runs),
-        has_errors=any(_errors(run)[0] for run in runs),
-    )
-
-
-def _errors(run: RunData) -> list[list[float]]:
-    """Deep OLS's iterations, and the true error after each."""
-    rows = [row for row in run.metrics.get("iterations", ()) if row["max_ccs_error"] is not None]
-    return [[row[key] for row in rows] for key in ("iteration", "max_ccs_error")]
+def method(comparison: Mapping[str, Any]) -> str:
+    """How the runs were scored."""
+    reference = ", ".join(figure(value, 5) for value in comparison["reference"])
+    target = comparison["target"]
+    parts = [
+        f"Returns are {comparison['label']} and discounted by γ {comparison['gamma']:g}.",
+        f"Scored on the same {comparison['weights']:,} weights.",
+        f"Hypervolume is from ({reference}).",
+        f"IGD and utility loss are measured from the {target}." if target else "",
+        wording.utility_note(comparison["minimise"]),
+    ]
+    return " ".join(filter(None, parts))

@@ -145,7 +145,7 @@ def _overpromises(run: RunData) -> Iterator[str]:
     if shortfall[worst] > OVERPROMISE:
         gap = (predicted - achieved)[:, worst].clip(0).mean()
         yield (
-            f"The agent predicts returns that it doesn't achieve: {names[worst]} falls short by "
+            f"The agent predicts returns that it doesn't achieve: {names[worst]} is worse by "
             f"{gap:.3g} on average. Rely on the measured front, or train for longer."
         )
 

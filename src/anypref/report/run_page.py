@@ -1,104 +1,72 @@
 """The page of one run."""
 
-import shlex
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from anypref.front.metrics import best_utility, ranges
 from anypref.report import wording
+from anypref.report.baselines import baselines
 from anypref.report.data import RunData, Sea
 from anypref.report.diagnosis import warnings
 from anypref.report.embedding import tsne
-from anypref.report.page import brief, render
+from anypref.report.explorer import explorer, needs_env
+from anypref.report.page import brief, objectives, render
+from anypref.report.summary import summary
 
 CLOUD = 1000  # the most evaluated returns that a chart shows
-CURVE = 50  # points on a learning curve
+CURVE = 50  # points on a curve of training episodes
 
 
-def run_page(run: RunData, sea: Sea | None = None) -> str:
-    metrics, policies, arrays = run.metrics, run.policies, run.arrays
-    spread, exact = ranges(policies.returns), arrays.get("exact", arrays.get("published"))
-    span = policies.returns if exact is None else np.concatenate([policies.returns, exact])
-    data = {
-        "objectives": run.objectives,
+def run_page(run: RunData, charts: list[dict[str, Any]], sea: Sea | None = None) -> str:
+    metrics, arrays, signs = run.metrics, run.arrays, run.spec.signs
+    returns, exact = run.policies.returns, arrays.get("exact", arrays.get("published"))
+    span, beside = returns if exact is None else np.concatenate([returns, exact]), baselines(run)
+    data = objectives(run.spec) | explorer(run, beside)
+    others = [np.array(one["returns"])[None, :, 0] * signs for one in data["baselines"]]
+    placed = np.concatenate([run.table.returns, *others, span[len(returns) :]])
+    data |= {
         "label": metrics["front"]["label"],
-        "returns": policies.returns,  # every digit, so that the page selects as the agent does
-        "merits": None if policies.bias is None else policies.merits,
-        "behaviour": _behaviour(run),
-        "ranges": spread,
-        "intervals": brief(policies.estimate(discounted=True).margins().transpose(1, 2, 0)),
-        "totals": _totals(run),
-        "episodes": policies.episodes,
-        "exact": None if exact is None else brief(exact),
+        "exact": None if exact is None else brief(exact * signs),
         "exact_name": "published" if "published" in arrays else "exact",
         "box": [span.min(axis=0), ranges(span)],  # the control frontier's origin and units
-        "predicted": brief(arrays["predicted"][:CLOUD]) if "predicted" in arrays else None,
-        "command": _command(run),
-        "map": _map(policies.returns, exact) if len(run.objectives) > 3 else None,
+        "predicted": brief(arrays["predicted"][:CLOUD] * signs) if "predicted" in arrays else None,
+        "map": _map(placed, span) if len(run.objectives) > 3 else None,
         "frontier": _frontier(run, span) if len(run.objectives) == 2 else None,
-        "progress": brief(run.progress.T) if len(run.progress) else None,
-        "progress_name": run.progress_name,
-        "curves": _curves(run.episodes) if len(run.episodes) else None,
+        "charts": charts,
+        "first_chart": f"{metrics['selection']}.expected_utility",
+        "curves": _curves(run.episodes, signs) if len(run.episodes) else None,
         "iterations": metrics.get("iterations"),
         "sea": sea and sea._asdict(),
         "tiles": _tiles(run),
         "metrics": wording.metric_table(metrics),
+        "front_metrics": wording.front_table(metrics),
         "log": wording.log_table(metrics) if "log" in metrics else None,
     }
+    auto = metrics["training"].get("auto")
     return render(
         "run",
         data,
         metrics=metrics,
-        measured=run.measured,
-        verdict=wording.verdict(metrics),
-        noisy=policies.stderr.any(),
-        needs_env=_needs_env(run),
-        effort=" ".join(
-            [wording.effort(metrics), *wording.advice(metrics, str(Path(run.path).absolute()))]
-        ),
+        summary=summary(run, beside),
+        choices=run.choices,
+        figure=wording.figure,
+        costs=wording.listed(run.spec.costs, 9),
+        utility_note=wording.utility_note(run.spec.costs),
+        scopes=wording.SCOPES,
+        needs_env=needs_env(run),
+        effort=wording.effort(metrics),
+        announcement=auto and wording.announcement(auto),
         warnings=warnings(run),
         versions=run.origin.versions,
     )
 
 
-def _totals(run: RunData) -> list[Any] | None:
-    """Each policy's totals with their margins [M, 3], if they differ from its returns."""
-    policies = run.policies
-    if policies.totals is None or np.allclose(policies.totals, policies.returns, 1e-6, 0):
-        return None
-    table = np.dstack([policies.totals, *policies.estimate(discounted=False).margins()])
-    rows = zip(brief(table), policies.played_out, strict=True)
-    return [row if whole else None for row, whole in rows]
-
-
-def _behaviour(run: RunData) -> dict[str, Any] | None:
-    """The logged behaviour's returns with their margins [M, 3], and each policy's gains."""
-    if run.behaviour is None:
-        return None
-    own, gains = run.behaviour.estimate(discounted=True), run.policies.gains(run.behaviour, True)
-    returns, gained = (brief(np.dstack([each.mean, *each.margins()])) for each in (own, gains))
-    return {"returns": returns[0], "gains": gained}
-
-
-def _needs_env(run: RunData) -> bool:
-    return run.task["source"] is None or not run.measured
-
-
-def _command(run: RunData) -> list[str]:
-    """What stands before the weights, and after them."""
-    after = " --selection measured" * (run.metrics["selection"] != "measured")
-    after += " --env SOURCE" * _needs_env(run)
-    return [f"anypref run {shlex.quote(str(Path(run.path).absolute()))} --weights ", after]
-
-
-def _map(returns: np.ndarray, exact: np.ndarray | None) -> list[Any]:
-    """Places for the front, and then for the exact one."""
-    points = returns if exact is None else np.concatenate([returns, exact])
-    scaled = (points - points.min(axis=0)) / ranges(points)
+def _map(points: np.ndarray, span: np.ndarray) -> list[Any]:
+    """Places for the policies, the baselines, and then the exact front."""
+    scaled = (points - span.min(axis=0)) / ranges(span)
     # A policy that is on the exact front gets that vector's place.
-    distinct, inverse = np.unique(scaled.round(4), axis=0, return_inverse=True)
+    distinct, inverse = np.unique(scaled.clip(-1, 2).round(4), axis=0, return_inverse=True)
     return brief(tsne(distinct)[inverse])
 
 
@@ -130,8 +98,9 @@ def _frontier(run: RunData, span: np.ndarray) -> dict[str, Any] | None:
     return {"weights": brief(importance[order]), "utilities": scaled}
 
 
-def _curves(episodes: np.ndarray) -> dict[str, Any]:
+def _curves(episodes: np.ndarray, signs: np.ndarray) -> dict[str, Any]:
     """Each objective's mean, and its 10th and 90th percentiles, in blocks of episodes."""
+    episodes = episodes * [1, 1, *signs]
     blocks = np.array_split(episodes, min(CURVE, 1 + len(episodes) // 10))
     low, high = np.stack([np.quantile(block[:, 2:], [0.1, 0.9], axis=0) for block in blocks], 2)
     mean = np.stack([block.mean(axis=0) for block in blocks], axis=1)
@@ -157,12 +126,19 @@ def _tiles(run: RunData) -> list[tuple[str, Any, str]]:
         note = "a reference, not exact: this agent beats it"
         tiles.append(("Published front", metrics["published"]["policies"], note))
     if "expected_utility" in scores:
-        note = f"over {scores['weights']:,} weightings" if run.measured else rule
+        how = {"measured": "best of the front", "direct": "each weight's own policy"}
+        note = f"{how.get(rule, rule)}, over {scores['weights']:,} weightings. Convex set"
         tiles.append(("Expected utility", scores["expected_utility"], note))
     if "regret" in scores:
-        tiles.append(("Mean regret", scores["regret"], "utility lost to the optimum"))
+        tiles.append(
+            (
+                "Mean regret",
+                scores["regret"],
+                "utility lost to the optimum, so lower is better. Convex set",
+            )
+        )
     if front.get("hypervolume") is not None:
-        point = ", ".join(f"{value:.4g}" for value in metrics["reference"])
+        point = ", ".join(map(wording.figure, run.spec.signs * metrics["reference"]))
         name = "Hypervolume" if run.measured else f"{rule.capitalize()} hypervolume"
-        tiles.append((name, front["hypervolume"], f"from ({point})"))
+        tiles.append((name, front["hypervolume"], f"from ({point}). Whole Pareto front"))
     return tiles

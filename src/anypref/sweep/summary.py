@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from anypref.api.analyse import compare
+from anypref.api.compare import Comparison
 from anypref.api.report import read_run
 from anypref.errors import AnyprefError
 from anypref.report import comparison
+from anypref.report.comparison_page import comparison_page
 from anypref.report.data import RunData
+from anypref.report.groups import task_of
 from anypref.report.page import render
-from anypref.report.wording import sweep_table
+from anypref.report.wording import SWEEP_NOTE, sweep_table
 from anypref.store.files import write_csv, write_text
 from anypref.store.folder import RunFolder
 from anypref.sweep.grid import Cell
@@ -44,7 +46,7 @@ def summarise(
             except AnyprefError as damage:
                 error = f"{damage} Delete {folder.path} to run it again."
             else:
-                task = json.dumps(comparison.task_of(run), sort_keys=True)
+                task = json.dumps(task_of(run), sort_keys=True)
                 tasks.setdefault(task, {}).setdefault(cell.folder.parent, []).append(run)
         row = rows.setdefault(
             cell.folder.parent,
@@ -54,22 +56,37 @@ def summarise(
         row["cells"].append(
             {"seed": cell.seed, "status": status, "run": str(folder.path), "error": error}
         )
+    verdicts = []
     for number, members in enumerate(tasks.values(), 1):
         page = f"comparison-{number}.html"
         groups = {rows[key]["settings"] or "defaults": runs for key, runs in members.items()}
         runs = [run for seeds in members.values() for run in seeds]
         if len(groups) < len(members):  # two spellings of one source
             groups = {f"{rows[k]['source']} {rows[k]['settings']}": v for k, v in members.items()}
-        compared = compare(runs, groups)
-        write_text(out / page, comparison.comparison_page(compared, runs))
-        for (key, seeds), group in zip(members.items(), compared["groups"], strict=True):
+        compared = Comparison(runs, groups)
+        result, entries = compared.result, [*compared.entries.values()]
+        write_text(out / page, comparison_page(result, entries, compared.charts))
+        verdicts.append(
+            {key: result[key] for key in ("source", "summary", "leader")} | {"page": page}
+        )
+        for (key, seeds), group in zip(members.items(), compared.groups, strict=True):
             costs = comparison.summarise([_costs(run) for run in seeds])
-            rows[key] |= {"summary": group["summary"] | costs, "comparison": page}
+            rows[key] |= {
+                "summary": group["summary"] | costs,
+                "comparison": page,
+                "label": group["label"],
+            }
     table, report = list(rows.values()), out / "report.html"
     write_csv(out / "table.csv", CSV_HEADER, (line for row in table for line in _lines(row)))
     header, lines = sweep_table(table)
-    write_text(report, render("sweep", None, sweep=name, rows=table, header=header, lines=lines))
-    return {"rows": table, "table": str(out / "table.csv"), "report": str(report)}
+    shown = {"rows": table, "header": header, "lines": lines, "tasks": verdicts}
+    write_text(report, render("sweep", None, sweep=name, note=SWEEP_NOTE, **shown))
+    return {
+        "rows": table,
+        "tasks": verdicts,
+        "table": str(out / "table.csv"),
+        "report": str(report),
+    }
 
 
 def _costs(run: RunData) -> dict[str, float]:

@@ -7,17 +7,31 @@ import numpy as np
 
 from anypref.front.dominance import non_dominated
 from anypref.front.metrics import best_utility, ranges
-from anypref.front.weights import spread_weights
+from anypref.front.weights import rescale, spread_weights
+from anypref.store.files import read_record, write_json
+from anypref.store.folder import RunFolder
 
 WEIGHTS = 32
-COLUMNS = ("steps", "expected_utility", "policies", "normalised_utility")
+OWN = 16  # of those are the same in the user's units in every check and run
+COLUMNS = ("steps", "expected_utility", "policies", "normalised_utility", "seconds")
+
+
+def own_weights(objectives: int) -> np.ndarray:
+    return spread_weights(OWN + objectives, objectives)[objectives:]
+
+
+def scaled_weights(scales: np.ndarray) -> np.ndarray:
+    """What a check plays: some spread over the objectives' scales, and then `own_weights`."""
+    count = len(scales)
+    spread = spread_weights(max(WEIGHTS - OWN, count), count)
+    return np.concatenate([spread, rescale(own_weights(count), scales)])
 
 
 def new_check(steps: int, seconds: float, returns: np.ndarray) -> dict[str, Any]:
     front = returns[non_dominated(returns)]
     utility = best_utility(front, spread_weights(WEIGHTS, returns.shape[1])).mean()
     row = {"steps": steps, "seconds": seconds, "expected_utility": float(utility)}
-    return row | {"policies": len(front), "front": front.tolist()}
+    return row | {"policies": len(front), "front": front.tolist(), "own": returns[-OWN:].tolist()}
 
 
 def learning_curve(checks: Sequence[dict[str, Any]]) -> list[float]:
@@ -37,4 +51,14 @@ def learning_curve(checks: Sequence[dict[str, Any]]) -> list[float]:
 
 def progress_rows(checks: Sequence[dict[str, Any]]) -> list[list[Any]]:
     pairs = zip(checks, learning_curve(checks), strict=True)
-    return [[*(check[name] for name in COLUMNS[:-1]), point] for check, point in pairs]
+    return [[*(c[name] for name in COLUMNS[:3]), point, c.get("seconds")] for c, point in pairs]
+
+
+def write_checks(folder: RunFolder) -> None:
+    """Copy the checks' fronts out of the last checkpoint, which a user may delete."""
+    if folder.checkpoint.exists():
+        checks = read_record(folder.checkpoint).get("notes", {}).get("checks", ())
+        kept = ("steps", "seconds", "front", "own")
+        if rows := [{key: check[key] for key in kept} for check in checks if "own" in check]:
+            weights = own_weights(len(rows[0]["front"][0]))
+            write_json(folder.checks, {"own_weights": weights, "checks": rows})

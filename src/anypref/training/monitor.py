@@ -7,7 +7,7 @@ import numpy as np
 
 from anypref.agent.model import Model
 from anypref.evaluation.trials import draw_seeds
-from anypref.front.weights import rescale, spread_weights
+from anypref.front.weights import rescale
 from anypref.training import checks, enough
 from anypref.training.notes import Notes
 from anypref.training.setup import Setup
@@ -34,7 +34,7 @@ class Monitor:
         ):
             return None
         model, before = policies(), notes.evaluation_steps
-        weights = spread_weights(checks.WEIGHTS, len(model.spec.objectives))
+        weights = checks.scaled_weights(model.scales)
         returns = self._play(notes, model, model.condition(weights), 1, allowed)
         notes.check_steps += notes.evaluation_steps - before
         if returns is None:

@@ -18,12 +18,20 @@ from anypref.errors import TooLargeError
 from anypref.evaluation.assess import assess
 from anypref.evaluation.budget import default_limit, unaffordable
 from anypref.evaluation.measure import measure
-from anypref.evaluation.simulator import Simulator
+from anypref.evaluation.recorder import Recorder
+from anypref.evaluation.rollout import Player
+from anypref.evaluation.showcase import Showcase
 from anypref.evaluation.tails import training_totals
 from anypref.evaluation.trials import Trials, draw_seeds
 from anypref.front.metrics import max_ccs_error
+from anypref.spec import Spec
 from anypref.store.files import beside, write_csv, write_json, write_tensors
 from anypref.store.folder import RunFolder
+from anypref.training.checks import write_checks
+
+# For typical episodes and constant actions: a share on top of the default limit, or else of the
+# steps that measuring leaves.
+ON_TOP, OF_THE_REST = 0.1, 0.35
 
 
 class Effort(NamedTuple):
@@ -53,7 +61,8 @@ def conclude(
 ) -> dict[str, Any]:
     """Measure on `task` and save. Returns the metrics, with `notes` among them."""
     model, seed, effort = learned.model, learned.seed, learned.effort
-    with contextlib.closing(Simulator(task, settings)) as simulator, seeded_globals(seed):
+    with contextlib.closing(Recorder(task, settings)) as simulator, seeded_globals(seed):
+        simulator.recorded = []
         trials = Trials(model, simulator, derivation_of(model.spec, task.functions))
         rng = np.random.default_rng([seed, 2])
         trials.tails.chance = learned.stochastic
@@ -69,6 +78,12 @@ def conclude(
         trials.until = limit
         measurement = measure(trials, first, settings.evaluation.episodes, rng)
         agent = Agent(model, measurement.selection, settings.gamma)
+        table, length = agent.measured.policies, trials.length
+        samples, seeds = simulator.recall(table)
+        if settings.evaluation.steps:
+            trials.allow((1 - OF_THE_REST) * trials.room)
+        else:
+            limit += int(ON_TOP * limit)
         # The agent is final by now, so the true front can have no part in it.
         own = model.spec.objectives == task.spec.objectives
         published = task.published_front(settings.gamma) if own else None
@@ -78,10 +93,19 @@ def conclude(
         scores, arrays = assess(
             agent, trials, measurement.episodes, published, task.front_is_planned, reference
         )
+        measured = simulator.steps
+        until = limit if settings.evaluation.steps else min(limit, measured + ON_TOP * usual)
+        batch, cap = simulator.batch, simulator.cap
+        player = Player(batch, task.spec, settings.gamma, cap, trials.derivation, until)
+        showcase = Showcase(player, model, table, length, task)
+        showcase.after_measuring(samples, seeds)
+    showcase.playback.save(folder.playback)
+    scores["constants"] = showcase.constants
     scores["validation"] = measurement.validation
     scores["evaluation"] = {
         "steps": effort.evaluation_steps + simulator.steps,
         "measuring_steps": simulator.steps,
+        "playback_steps": simulator.steps - measured,
         "step_limit": limit,
         "longest_episode": simulator.longest,
         "episodes_per_weight": measurement.episodes,
@@ -123,8 +147,8 @@ def publish(
     save_agent(agent, folder.agent)
     if learned.iterations:
         exact = arrays.get("exact")
-        rows = _write_iterations(folder, agent.objectives, learned.iterations, exact)
-        metrics["iterations"] = rows
+        metrics["iterations"] = _write_iterations(folder, agent.spec, learned.iterations, exact)
+    write_checks(folder)
     write_front(folder, agent)
     write_tensors(folder.evaluation, arrays)
     write_json(folder.metrics, metrics)
@@ -163,12 +187,12 @@ def write_front(folder: RunFolder, agent: Agent) -> None:
 
 def _write_iterations(
     folder: RunFolder,
-    objectives: Sequence[str],
+    spec: Spec,
     iterations: Sequence[dict[str, Any]],
     exact: np.ndarray | None,
 ) -> list[dict[str, Any]]:
     """Deep OLS's history, with the true error after each iteration where that is known."""
-    found = np.array([row["returns"] for row in iterations])
+    found, objectives = np.array([row["returns"] for row in iterations]), spec.objectives
     rows = []
     for count, row in enumerate(iterations, 1):
         try:
@@ -181,6 +205,9 @@ def _write_iterations(
     write_csv(
         folder.iterations,
         [*beside(objectives, *header), *objectives],
-        ([*(row[name] for name in columns), *row["weights"], *row["returns"]] for row in rows),
+        (
+            [*(row[name] for name in columns), *row["weights"], *spec.named(returns).values()]
+            for row, returns in zip(rows, found, strict=True)
+        ),
     )
     return rows

@@ -1,27 +1,35 @@
 // The page that compares runs.
 "use strict";
 
-const { groups, titles, exact } = data;
-const names = groups.map((group) => plain(group.name));
+const { groups, definitions, exact } = data;
+const names = groups.map((group) => `${plain(group.name)} (${group.effort})`);
 const HEADLINE = ["default.expected_utility", "default.regret", "direct.expected_utility", "direct.regret", "front.hypervolume", "front.policies"];
-const headline = titles.filter(([key]) => HEADLINE.includes(key));
+const headline = definitions.filter(({ key }) => HEADLINE.includes(key));
 
-function glance(target, key, title) {
+function glance(target, { key, heading, scores }) {
   const traces = groups.flatMap((group, index) => {
     if (!(key in group.summary)) return [];
     const { seeds, mean, interval } = group.summary[key];
     const color = colour(index);
     const error_x = interval ? { array: [interval[1] - mean], arrayminus: [mean - interval[0]], color, width: 5 } : {};
     const hovertext = seeds.map((value, seed) => `seed ${group.seeds[seed]}: ${number(value)}`);
-    const common = { mode: "markers", hoverinfo: "text" };
+    const common = { mode: "markers", hoverinfo: "text", showlegend: false };
+    if (!interval) {
+      const alone = { mode: "markers+text", text: ["one seed: no interval"], textposition: "bottom center", textfont: { color: GREY }, cliponaxis: false };
+      return [{ ...common, ...alone, x: seeds, y: [index], hovertext, marker: { color, size: 9, symbol: "circle-open", line: { width: 2 } } }];
+    }
     return [
       { ...common, x: seeds, y: seeds.map(() => index + 0.22), hovertext, marker: { color, size: 7, opacity: 0.5 } },
       { ...common, x: [mean], y: [index], hovertext: `mean: ${number(mean)}`, error_x, marker: { color, size: 12, symbol: "diamond" } },
     ];
   });
-  target.style.height = `${90 + 36 * groups.length}px`;
-  const rows = axis("", { tickvals: names.map((_, index) => index), ticktext: names, range: [groups.length - 0.4, -0.6], zeroline: false });
-  draw(target, traces, axis(title), rows, { showlegend: false, margin: { l: 10, r: 10, t: 10, b: 10 } });
+  const levels = data.levels.filter(([, own]) => typeof own[key] === "number");
+  traces.push(...levels.map(([name, own]) => level(name, [own[key], own[key]], [-0.7, groups.length])));
+  target.style.height = `${115 + 62 * groups.length}px`;
+  // Names stand above their rows, which leaves a phone's whole width to the figures.
+  const annotations = names.map((text, index) => ({ text, xref: "paper", x: 0, xanchor: "left", y: index - 0.17, yanchor: "bottom", showarrow: false, font: { color: colour(index) }, bgcolor: "white" }));
+  const rows = { visible: false, fixedrange: true, range: [groups.length - 0.5, -0.6] };
+  draw(target, traces, axis(`${heading}<br>scores the ${scores}`), rows, { annotations, showlegend: levels.length > 0, margin: { l: 20, r: 20, t: 26, b: 10 } });
 }
 
 function fronts(pair) {
@@ -30,6 +38,7 @@ function fronts(pair) {
     const marker = { color: colour(index), size: index ? 11 : 8, opacity: 0.7, symbol: symbols[index % symbols.length], line: { width: index ? 2 : 0 } };
     return points(seeds.flat(), pair, names[index], marker);
   });
+  traces.push(...baselinePoints((one) => one.means, (means) => pair.map((index) => means[index])));
   if (exact) traces.unshift(points(exact, pair, "exact", { ...RING, size: 17 }));
   draw("fronts", traces, axis(labels[pair[0]]), axis(labels[pair[1]], { visible: labels.length > 1 }), { showlegend: true });
 }
@@ -43,18 +52,19 @@ function curves(id, across, up) {
 }
 
 function estimate(row) {
-  if (!row?.interval || row.interval[0] === row.interval[1]) return row?.mean;
-  const interval = element("small", {}, row.interval.map((end) => number(end)).join(" to "));
+  if (!row) return null;
+  const ends = [...new Set(row.interval?.map((end) => number(end)))];
+  const interval = element("small", {}, ["one seed", "in every seed", ends.join(" to ")][ends.length]);
   return element("span", {}, number(row.mean), interval);
 }
 
-headline.map(() => panel("glance")).forEach((target, index) => glance(target, ...headline[index]));
+headline.map(() => panel("glance")).forEach((target, index) => glance(target, headline[index]));
 onPair(fronts);
-if (byId("progress")) curves("progress", "steps", data.progress_name);
+if (byId("progress")) learningCurves(names, "measured.expected_utility");
 if (byId("errors")) curves("errors", "iteration", "max CCS error");
-fillTable("summary", ["", ...column(groups, "name")], [
-  ["Seeds", ...groups.map((group) => group.seeds.length)],
-  ...titles.map(([key, title]) => [title, ...groups.map((group) => estimate(group.summary[key]))]),
-]);
-fillTable("runs", ["Run", "Group", "Seed", ...column(headline, 1)], groups.flatMap((group) =>
-  group.runs.map((run, index) => [run, group.name, String(group.seeds[index]), ...headline.map(([key]) => group.summary[key]?.seeds[index])])));
+const units = [...new Set(groups.flatMap((group) => Object.keys(group.budget)))];
+const heads = groups.map((group) => element("span", {}, group.name, element("small", {}, group.effort)));
+const titled = ({ heading, scores }) => element("span", {}, heading, element("small", {}, scores));
+fillTable("summary", ["", ...heads], definitions.map((one) => [titled(one), ...groups.map((group) => estimate(group.summary[one.key]))]));
+fillTable("runs", ["Run", "Group", "Seed", ...units.map((unit) => `Training ${unit}`), ...column(headline, "heading")], groups.flatMap((group) =>
+  group.runs.map((run, index) => [run, group.name, String(group.seeds[index]), ...units.map((unit) => group.budget[unit]?.seeds[index]), ...headline.map(({ key }) => group.summary[key]?.seeds[index])])));

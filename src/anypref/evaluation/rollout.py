@@ -1,0 +1,89 @@
+"""Play episodes that share no steps: those of a rule or a constant action, and those to show."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from anypref.agent.model import Model
+from anypref.derived import Derivation
+from anypref.evaluation.simulator import Batch, rows_of
+from anypref.spec import Observation, Spec
+
+# From observations [B], the numbers of who acts [B], their episodes' totals [B, M] and the step,
+# to flat actions [B, ...].
+Act = Callable[[Observation, np.ndarray, np.ndarray, int], np.ndarray]
+
+TRACED_INPUTS = 256  # of the observation's numbers
+
+
+class Rollouts(NamedTuple):
+    # [2, episodes, M]: returns and totals. Both are NaN where the steps ran out or a derived
+    # objective has no value, and totals alone where the cap cut the episode.
+    sums: np.ndarray
+    lengths: np.ndarray  # [episodes]
+    # If asked for, a row for each step: the action's parts, the observation, and the totals so far.
+    traces: list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class Player:
+    batch: Batch
+    spec: Spec  # the task's
+    gamma: float
+    cap: int
+    derivation: Derivation | None
+    until: float = math.inf  # the batch's step count that no episode may pass
+
+    @property
+    def room(self) -> float:
+        return max(self.until - self.batch.steps, 0)
+
+    def each(self, act: Act, count: int, seeds: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Sums [2, count, seeds, M] and lengths. If the steps run out, the last seeds lack them."""
+        played = self.play(act, np.tile(np.arange(count), len(seeds)), np.repeat(seeds, count))
+        sums = played.sums.reshape(2, len(seeds), count, played.sums.shape[-1])
+        return sums.swapaxes(1, 2), played.lengths.reshape(len(seeds), count).T
+
+    def play(self, act: Act, who: np.ndarray, seeds: np.ndarray, trace: int = 0) -> Rollouts:
+        """An episode for each of `who` from its seed. With `trace`, only that many of its steps."""
+        sums = np.zeros((2, len(who), len(self.spec.objectives)))
+        lengths, ended = np.zeros(len(who), int), np.zeros(len(who), bool)
+        traces: list[list[np.ndarray]] = [[] for _ in who]
+        decode = self.spec.actions.decoder()
+        for start in range(0, len(who), self.batch.lanes):
+            if self.room < len(live := np.arange(min(self.batch.lanes, len(who) - start))):
+                break
+            observation = self.batch.reset(seeds[start + live].tolist())
+            actions = self.spec.actions.blank(len(live))
+            for step in range(min(trace or self.cap, self.cap)):
+                if not 0 < len(live) <= self.room:
+                    break
+                seen, rows = rows_of(observation, live), start + live
+                actions[live] = act(seen, who[rows], sums[1, rows], step)
+                observation, reward, terminated, truncated = self.batch.step(actions, live)
+                sums[:, rows] += np.multiply.outer([self.gamma**step, 1], reward[live])
+                lengths[rows], ended[rows] = step + 1, (terminated | truncated)[live]
+                if trace:
+                    parts = decode(actions[live]).reshape(len(live), -1)
+                    totals = sums[1, rows] * self.spec.signs
+                    table = np.hstack([parts, seen.vector[:, :TRACED_INPUTS], totals])
+                    for row, values in zip(rows, table.astype(np.float32), strict=True):
+                        traces[row].append(values)
+                live = live[~ended[rows]]
+        if self.derivation:
+            totals = self.derivation.values(sums[1])
+            sums = np.stack([self.derivation.beside(totals, sums[0]), totals])
+        sums[:, ~np.isfinite(sums).all(axis=(0, 2)) | (~ended & (lengths < self.cap))] = np.nan
+        sums[1, ~ended] = np.nan
+        return Rollouts(sums, lengths, [np.array(rows) for rows in traces] if trace else [])
+
+
+def by_model(model: Model, conditions: np.ndarray) -> Act:
+    def act(observation: Observation, who: np.ndarray, totals: np.ndarray, step: int) -> np.ndarray:
+        seen = model.spec.remember(observation, totals, np.full(len(who), step))
+        return model.actions(seen, conditions[who, None])[:, 0]
+
+    return act
