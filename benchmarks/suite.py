@@ -6,13 +6,13 @@ It uses only the public API, so `--label 0.1.0` under that release's Python meas
 import csv
 import json
 import resource
+import shutil
 import subprocess
 import sys
-import tempfile
 from itertools import groupby
 from pathlib import Path
 
-from common import parser
+from common import WORK, parser
 from suite_tasks import TASKS
 
 import anypref
@@ -27,25 +27,30 @@ def cpu_seconds():
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(name, seed, more):
+def kept_run(name, label, seed):
+    return WORK / "suite" / label / name / f"seed-{seed}"
+
+
+def measure(name, label, seed, more):
     """The algorithm and the figures of one whole `anypref learn` command."""
     task = TASKS[name]
     settings = {key: value for key, value in task.settings.items() if key != "env_args"}
     settings |= {f"env_args.{key}": x for key, x in task.settings.get("env_args", {}).items()}
     options = [f"--set={key}={value}" for key, value in (settings | {"seed": seed}).items()]
-    with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "anypref", "learn", task.source, "--out", out, "--quiet"]
-        before = cpu_seconds()
-        subprocess.run([*command, *options, *more], check=True, stdout=subprocess.DEVNULL)
-        figures = {"cpu_seconds": cpu_seconds() - before}
-        metrics = json.loads(Path(out, "metrics.json").read_text())
-        figures["steps"] = metrics["training"]["steps"]
-        figures["evaluation_steps"] = metrics["evaluation"]["steps"]
-        if task.score is None:
-            figures["exact_found"] = metrics["front"]["exact_found"]
-            figures["direct_quality"] = metrics["direct"].get("adaptation_quality")
-        else:
-            figures |= task.score(anypref.load(out).act)
+    out = kept_run(name, label, seed)
+    shutil.rmtree(out, ignore_errors=True)
+    command = [sys.executable, "-m", "anypref", "learn", task.source, "--out", out, "--quiet"]
+    before = cpu_seconds()
+    subprocess.run([*command, *options, *more], check=True, stdout=subprocess.DEVNULL)
+    figures = {"cpu_seconds": cpu_seconds() - before}
+    metrics = json.loads((out / "metrics.json").read_text())
+    figures["steps"] = metrics["training"]["steps"]
+    figures["evaluation_steps"] = metrics["evaluation"]["steps"]
+    if task.score is None:
+        figures["exact_found"] = metrics["front"]["exact_found"]
+        figures["direct_quality"] = metrics["direct"].get("adaptation_quality")
+    else:
+        figures |= task.score(anypref.load(out).act)
     return metrics["algorithm"], {key: x for key, x in figures.items() if x is not None}
 
 
@@ -81,7 +86,7 @@ def main():
     options, more = arguments.parse_known_args()  # any others go to `anypref learn`
     for seed in options.seeds:
         for name in options.tasks:
-            record(name, options.label, seed, *measure(name, seed, more))
+            record(name, options.label, seed, *measure(name, options.label, seed, more))
     print_table()
 
 

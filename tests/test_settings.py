@@ -123,7 +123,8 @@ def test_defaults_follow_the_time_limit_and_the_potential():
         return settings.target.twin, settings.exploration.curiosity
 
     assert settled("deep-sea-treasure") == (False, 0.5)
-    assert settled("deep-sea-treasure", max_episode_steps=101) == (True, 0.5)
+    assert settled("deep-sea-treasure", max_episode_steps=101) == (False, 0.5)
+    assert settled("deep-sea-treasure", max_episode_steps=200) == (True, 0.5)
     assert settled("lunar-lander") == (True, 0)
     assert settled("lunar-lander", shaping=0, target={"twin": False}) == (False, 0.5)
     assert settled("lunar-lander", algorithm="envelope") == (False, 0.5)

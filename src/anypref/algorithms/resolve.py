@@ -28,6 +28,7 @@ def settings_for(found: Found, given: Layer, file: Layer, facts: Facts) -> Setti
     settings = restore(algorithm, layered | {"algorithm": address}, facts)
     if settings.teaching.on:
         unset = {key: value for key, value in _TEACHING.items() if layered.get(key) is None}
+        unset |= {} if "copies" in chosen else {"copies": 1}  # a teacher follows one episode
         settings = restore(algorithm, layered | unset | {"algorithm": address}, facts)
     algorithm.check(settings)
     return settings

@@ -13,6 +13,7 @@ MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))  # up, down, left, right
 # The treasures' values, and what both rewards are divided by.
 TREASURES = {
     "convex": ((0.7, 8.2, 11.5, 14.0, 15.1, 16.1, 19.6, 20.3, 22.4, 23.7), 1.0),
+    "concave": ((1, 2, 3, 5, 8, 16, 24, 50, 74, 124), 1.0),
     "deep-ols": ((0.5, 28, 52, 73, 82, 90, 115.5, 120.4, 134.6, 143.5), 143.5),
 }
 WATER, ROCK, GOLD, SUBMARINE = (20, 70, 150), (60, 50, 40), (250, 200, 30), (255, 255, 255)

@@ -182,8 +182,10 @@ class Unrolled:
         rows = non_dominated(returns, 1e-9)
         return Solution(returns[rows], np.vstack([solution.recipes, recipes])[rows], solution.whole)
 
-    def tables(self, recipes: np.ndarray, most: int) -> dict[str, np.ndarray]:
+    def tables(self, recipes: np.ndarray, most: int, rarest: float = 0) -> dict[str, np.ndarray]:
         """The policies at the `most` nodes that they are likeliest to reach, for `find_node`.
+
+        Nodes whose chance is below `rarest` are left out too.
 
         first, count [T, S]     each step's and state's nodes
         memory [N, R + 1]       their totals and step, and `units` [R + 1] to compare them in
@@ -200,6 +202,7 @@ class Unrolled:
             reach = layer.onward.T @ flow.reshape(-1, len(recipes))
         every = np.concatenate(chances)
         least = np.partition(every, -most)[-most] if len(every) > most else 0
+        least = max(least, rarest)
         kept = [(each >= min(least, 1)) for each in chances]
         shape, parts = (len(kept), len(self.task.legal)), []
         for step, (layer, rows) in enumerate(zip(self.layers, kept, strict=True)):

@@ -1,5 +1,6 @@
 """The part of an off-policy algorithm that doesn't depend on its loss."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
@@ -20,6 +21,7 @@ from anypref.spec import Spec
 if TYPE_CHECKING:
     from anypref.algorithms.off_policy.update import TDUpdate
 
+QUICK_STEP = 1e-3  # seconds
 CAREFUL: Layer = {
     "exploration.start": 0.2,
     "exploration.end": 0.0,
@@ -48,6 +50,18 @@ PLAIN_DQN: Layer = {
     "exploration.curiosity": 0.0,
     "exploration.warmup": 32,
 }
+
+
+def cheap_copies(facts: Facts) -> Layer:
+    """A turn of the host loop costs more than a quick simulator's step, so four copies share it.
+
+    That needs a budget with enough episodes for each copy.
+    """
+    if not 0 < facts.step_seconds < QUICK_STEP or facts.most_copies == 1 or facts.pilot is None:
+        return {}
+    steps = facts.steps or facts.task_steps or math.inf
+    episodes = facts.episodes or steps / facts.pilot().lengths.mean()
+    return {"copies": 4} if steps >= 10_000 and episodes >= 100 else {}
 
 
 class OffPolicy(Algorithm):

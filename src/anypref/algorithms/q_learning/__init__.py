@@ -1,9 +1,10 @@
 """Q-learning for discrete actions: with anchor heads, Yang's envelope, and two baselines."""
 
+import math
 from typing import TYPE_CHECKING
 
 from anypref.algorithms.algorithm import Facts
-from anypref.algorithms.off_policy.algorithm import OffPolicy
+from anypref.algorithms.off_policy.algorithm import OffPolicy, cheap_copies
 from anypref.algorithms.off_policy.settings import OffPolicySettings
 from anypref.algorithms.q_learning.presets import thesis
 from anypref.components.networks.network import Network
@@ -21,9 +22,6 @@ _LONG: Layer = {
     "target.twin": True,
     "update.every": 4,
     "update.rate": 1.5e-3,
-    # Random actions spoil a long route, so it is found only once ε is low.
-    "exploration.end": 0.05,
-    "exploration.share": 0.3,
     # By then an episode's return is all but settled, and its policy may be stuck.
     "exploration.horizons": 2,
 }
@@ -48,6 +46,17 @@ _HINDSIGHT: Layer = {
 }
 
 
+def _for_length(facts: Facts) -> Layer:
+    """Defaults move by degrees from those for short episodes to those for twice their length."""
+    steps = facts.limit or (facts.pilot().lengths.mean() if facts.pilot else 1)
+    if (way := min(math.log2(steps / SHORT_EPISODE), 1)) <= 0:
+        return {}
+    # Random actions spoil a long route, so it is found only once ε is low.
+    ends = {"exploration.end": (0.2, 0.05), "exploration.share": (0.7, 0.3)}
+    layer: Layer = {key: round(a + way * (b - a), 3) for key, (a, b) in ends.items()}
+    return layer | (_LONG if way > 0.5 else {})
+
+
 class QLearning(OffPolicy):
     takes: tuple[str, ...] = ("discrete", "log", "teacher")
 
@@ -62,7 +71,7 @@ class Anchored(QLearning):
     trains_for = "anchors"
 
     def defaults(self, facts: Facts) -> Layer:
-        layer = _LONG if (facts.limit or 0) > SHORT_EPISODE else {}
+        layer = cheap_copies(facts) | _for_length(facts)
         layer = layer | _SHAPED if facts.shaped else layer
         if facts.spec is not None:
             objectives = len(facts.spec.objectives)

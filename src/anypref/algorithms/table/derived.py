@@ -15,6 +15,7 @@ from anypref.spaces import Record
 
 MOST_WEIGHTS, FEWEST_WEIGHTS = 128, 8
 STORED_VALUES = 2**22
+RAREST = 1e-7  # a node that is less likely acts as the nearest one does
 QUICK = 0.01  # the share of the room and the weights that a check during training gets
 
 
@@ -30,7 +31,7 @@ def plan_derived(estimate: Estimate, derivation: Derivation, thorough: bool) -> 
     if solution.whole and 1 < len(solution.returns) < most / 4:
         solution = unrolled.with_dents(solution, most)
     returns, weights = solution.returns, solution.recipes[:, :-1]
-    tensors = unrolled.tables(solution.recipes, STORED_VALUES // returns.size)
+    tensors = unrolled.tables(solution.recipes, STORED_VALUES // returns.size, RAREST)
     scales = return_scales(returns, np.zeros(objectives))
     scales = np.where(scales > 0, scales, 1)
     conditions = np.column_stack([rescale(weights, scales), 1 + np.arange(len(weights))])

@@ -1,0 +1,58 @@
+"""Take each of `anchored`'s special defaults away in turn. Rows go into heuristics.csv.
+
+The budgets are shorter than the suite's, and the figure is the measured front's expected utility.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import parser
+
+import anypref
+from anypref.front.weights import sample_weights
+
+RESULTS = Path(__file__).with_suffix(".csv")
+LONG = {
+    "as they are": {},
+    "no twin": {"target.twin": False},
+    "the usual updates": {"update.every": 8, "update.rate": 3e-3},
+    "the usual ε": {"exploration.end": 0.2, "exploration.share": 0.7},
+    "no new weights": {"exploration.horizons": None},
+}
+SHAPED = {
+    "as they are": {},
+    "the usual network": {"network.heads": None, "network.octaves": 3},
+    "the usual updates": {"update.batch": 64, "update.rate": 1.5e-3},
+    "the usual exploration": {"exploration.repeat": 100, "exploration.curiosity": 0.5}
+    | {"exploration.share": 0.3, "exploration.horizons": 2, "exploration.corners": 0.0},
+}
+TASKS = {
+    "four-room": ("four-room-v0", {"steps": 50_000}, LONG),
+    "minecart": ("minecart-v0", {"steps": 60_000, "gamma": 0.98}, LONG),
+    "three-pads": ("lunar-lander", {"steps": 120_000}, SHAPED),
+}
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--tasks", nargs="*", choices=TASKS, default=TASKS)
+    options = arguments.parse_args()
+    for seed in options.seeds:
+        for name in options.tasks:
+            source, settings, variants = TASKS[name]
+            settings = settings | {"evaluation": {"steps": 40_000, "checks": 0}, "seed": seed}
+            for label, changes in variants.items():
+                with tempfile.TemporaryDirectory() as out:
+                    agent = anypref.learn(
+                        source, algorithm="anchored", set=changes, out=out, **settings
+                    )
+                weights = sample_weights(np.random.default_rng(7), 1000, len(agent.objectives))
+                utility = (weights @ agent.front.returns.T).max(axis=1).mean()
+                with RESULTS.open("a") as file:
+                    file.write(f"{name},{label},{seed},{utility:.6g}\n")
+                print(f"| {name} | {label} | {seed} | {utility:.4g} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
