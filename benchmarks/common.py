@@ -13,7 +13,7 @@ from anypref.front.intervals import bootstrap_interval
 from anypref.front.metrics import ranges
 from anypref.front.weights import sample_weights
 
-WORK = Path(__file__).parent / ".work"
+WORK = Path(__file__).resolve().parent / ".work"
 
 
 def parser(description, seeds=5):

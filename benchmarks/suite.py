@@ -13,7 +13,7 @@ from itertools import groupby
 from pathlib import Path
 
 from common import WORK, parser
-from suite_tasks import TASKS
+from suite_tasks import CASES, TASKS
 
 import anypref
 from anypref.front.intervals import bootstrap_interval
@@ -41,7 +41,7 @@ def measure(name, label, seed, more):
     shutil.rmtree(out, ignore_errors=True)
     command = [sys.executable, "-m", "anypref", "learn", task.source, "--out", out, "--quiet"]
     before = cpu_seconds()
-    subprocess.run([*command, *options, *more], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([*command, *options, *more], check=True, stdout=subprocess.DEVNULL, cwd=CASES)
     figures = {"cpu_seconds": cpu_seconds() - before}
     metrics = json.loads((out / "metrics.json").read_text())
     figures["steps"] = metrics["training"]["steps"]

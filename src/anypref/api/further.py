@@ -161,12 +161,12 @@ def _earlier(folder: RunFolder, origin: Origin, spec: Spec, task: Task | None) -
         fitted(agent, task)
     kind, ours, theirs = agent.model.policy_type, agent.spec.actions, spec.actions
     alike = (ours.counts, ours.starts) == (theirs.counts, theirs.starts)
-    alike &= spec.objectives == agent.objectives
+    alike &= (spec.objectives, spec.costs) == (agent.objectives, agent.spec.costs)
     if task is None or not folder.settings.exists() or not learned_from_log(folder):
         alike &= (ours.low, ours.high) == (theirs.low, theirs.high)
     if not alike or type(kind)(spec, kind.architecture).shapes() != kind.shapes():
         raise AnyprefError(
-            f"The agent in {folder.path} has other observations, actions or objectives than "
+            f"The agent in {folder.path} has other observations, actions, objectives or costs than "
             f"{origin.name}, so it cannot be trained further there. Start a new run."
         )
     if not folder.settings.exists():

@@ -22,6 +22,7 @@ from anypref.evaluation.trials import Trials, draw_seeds
 from anypref.store.folder import RunFolder
 
 STEPS, COMPILED_STEPS = 100_000, 1_000_000
+TRAINING_SHARE, MOST_STEPS = 0.4, 400_000
 
 
 @dataclass
@@ -39,17 +40,27 @@ class Searcher:
     def budget(self) -> int:
         return STEPS if self.task.pure is None else COMPILED_STEPS
 
+    def budget_after(self, steps: float) -> int:
+        """A chance or a tail takes many episodes to confirm. A task that could afford that many
+        training steps can afford more of them.
+        """
+        return int(np.clip(TRAINING_SHARE * steps, self.budget, max(self.budget, MOST_STEPS)))
+
     def among_own(self, searches: int = 1) -> Choice:
+        budget, goal = self.budget, self.request.goal
+        rare = any(goal.objectives[column] in self.request.added for column in goal.columns)
+        if rare and searches == 1 and self.agent.path is not None:
+            metrics = RunFolder(self.agent.path).metrics_so_far()
+            budget = self.budget_after(metrics.get("training", {}).get("steps", 0))
         known, same = self.agent.measured.policies, self.own_task and not self.request.added
         with self.playing(self.agent.model, 4) as (trials, rng):
             trials.tails.add_stored(known)
-            found = search(
-                trials, known, self.request, self.budget, self.episodes, rng, same, searches
-            )
+            found = search(trials, known, self.request, budget, self.episodes, rng, same, searches)
         return answer(self.agent, self.request, *found)
 
-    def among(self, trained: Model, budget: int) -> Choice:
-        """The second of two searches."""
+    def among(self, trained: Model, steps: int) -> Choice:
+        """The second of two searches, after that many `steps` of training."""
+        budget = self.budget_after(steps)
         with self.playing(trained, 5) as (trials, rng):
             known = trials.run(
                 trained.anchors[: trained.policy_type.objectives], draw_seeds(rng, 1)

@@ -42,7 +42,6 @@ from anypref.training.progress import progress_bars
 from anypref.training.signals import Signals
 
 QUANTILE_EPISODES = 400
-SEARCH_SHARE, MOST_SEARCHING = 0.1, 4  # of the training steps, and in usual budgets
 
 
 def train_and_choose(searcher: Searcher, budget: dict[str, Any], progress: bool) -> Choice:
@@ -66,9 +65,8 @@ def train_and_choose(searcher: Searcher, budget: dict[str, Any], progress: bool)
         memory = spec.memory.model_copy(update={"base": agent.spec.base})  # as the agent is fed
         kind = model.policy_type
         kind = type(kind)(spec.model_copy(update={"memory": memory}), kind.architecture)
-        share = np.clip(SEARCH_SHARE * steps / searcher.budget, 1, MOST_SEARCHING)
         try:
-            choice = searcher.among(Model(kind, model.tensors), int(share * searcher.budget))
+            choice = searcher.among(Model(kind, model.tensors), steps)
         except UnmetError as error:
             if own is None:
                 more = f" That is after {steps:,} steps of training, and more may help." * bool(
