@@ -21,7 +21,7 @@ from suite_tasks import CASES  # noqa: F401  (puts the cases on the path)
 import anypref
 
 RESULTS = Path(__file__).with_suffix(".csv")
-EPISODES, TRAINING_STEPS, LONG_DELAY = 5000, 1_000_000, 1500
+EPISODES, TRAINING_STEPS = 5000, 1_000_000
 
 
 def fishwood(out, seed, **settings):
@@ -77,16 +77,16 @@ def best_rule():
     return -totals[:, 0].mean()
 
 
-def cluster(out, seed):
+def cluster(out, seed, delay=2500):
     agent = anypref.load(kept_run("cluster", "default", seed))
-    goal = {"derive": {"long": f"delay < -{LONG_DELAY}"}, "at_most": {"long": 0.05}}
+    goal = {"derive": {"long": f"delay < -{delay}"}, "at_most": {"long": 0.05}}
     choice = agent.choose("money", **goal, train=True, steps=TRAINING_STEPS, seed=seed)
     yield
-    money, long = day_of_jobs(lambda obs, **so_far: agent.act(obs, choice, **so_far))
-    yield {"money": money, "long": long, "exact_money": best_sum(), "trained": choice.trained}
+    money, long = day_of_jobs(lambda obs, **so_far: agent.act(obs, choice, **so_far), delay)
+    yield {"money": money, "long": long, "exact_money": best_sum(delay), "trained": choice.trained}
 
 
-def day_of_jobs(act):
+def day_of_jobs(act, delay):
     """The mean money, and the share of days with a long delay."""
     import cluster
 
@@ -97,11 +97,11 @@ def day_of_jobs(act):
         actions = act(obs, totals=totals, step=step)
         state, rewards = task.dynamics(step, state, actions, rng.normal(size=EPISODES), np)
         totals = totals + np.transpose(rewards)
-    return totals[:, 0].mean(), (totals[:, 1] < -LONG_DELAY).mean()
+    return totals[:, 0].mean(), (totals[:, 1] < -delay).mean()
 
 
 @cache
-def best_sum():
+def best_sum(delay):
     """The money of the exact weighted-sum policy, at γ 1, that just meets the bound."""
     import cluster
 
@@ -109,7 +109,7 @@ def best_sum():
     for _ in range(9):
         weight = np.sqrt(low * high)
         policy = cluster.Cluster().best_policy([1, weight, 0])
-        money, long = day_of_jobs(lambda obs, policy=policy, **_: policy(obs))
+        money, long = day_of_jobs(lambda obs, policy=policy, **_: policy(obs), delay)
         low, high, best = (low, weight, max(best, money)) if long <= 0.05 else (weight, high, best)
     return best
 
@@ -120,6 +120,7 @@ TASKS = {
     "pixels": pixels,
     "home": home,
     "cluster": cluster,
+    "cluster-tight": lambda out, seed: cluster(out, seed, 1500),
 }
 
 

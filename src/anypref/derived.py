@@ -75,11 +75,14 @@ def derived_spec(
     read = sources([name for name in names if name in definitions], definitions, base.objectives)
     columns = [i for i, name in enumerate(base.objectives) if remember_all or name in read]
     free = (None,) * len(columns)
-    added = Field(
-        path=("memory",), kind="real", shape=(len(free) + 1,), low=(*free, 0), high=(*free, limit)
-    )
+    totals = Field(path=("totals",), kind="real", shape=(len(free),), low=free, high=free)
+    # Without chance one step can decide, and an integer gets an input for each of its values.
+    kind: Any = "integer" if remember_all and limit else "real"
+    added = [totals] * bool(free) + [
+        Field(path=("step",), kind=kind, shape=(), low=(0,), high=(limit,))
+    ]
     return Spec(
-        observations=ObservationSpace(fields=(*base.observations.fields, added)),
+        observations=ObservationSpace(fields=(*base.observations.fields, *added)),
         actions=base.actions,
         objectives=names,
         costs=tuple(name for name in names if name in (*base.costs, *costs)),
