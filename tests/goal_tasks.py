@@ -59,3 +59,17 @@ class InfoBets(Bets):
 
 # The mean of the less served tenant's total, when each step serves whoever is behind.
 FAIREST = sum((n // 2) * p for n, p in enumerate(np.polynomial.polynomial.polypow([0.2, 0.8], 6)))
+
+
+class Shares(NoisyTenants):
+    """The action is Ann's share of a step, and the observation has parts."""
+
+    observation_space = gym.spaces.Dict(clock=NoisyTenants.observation_space)
+    action_space = gym.spaces.Box(0, 1, (1,))
+
+    def step(self, action):
+        obs, _, *rest = super().step(0)
+        return obs, np.array([action[0], 1 - action[0]]) * 2 * self.np_random.random(2), *rest
+
+    def seen(self, t):
+        return {"clock": super().seen(t)}

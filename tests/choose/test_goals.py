@@ -278,3 +278,22 @@ def test_minimising_what_is_already_negated_is_refused(trained, tmp_path):
 def test_a_cost_of_a_compiled_task_is_minimised(tmp_path):
     agent = anypref.learn("deep-sea-treasure", minimise="treasure", steps=1000, out=tmp_path)
     assert agent.front["treasure"].min() == 0 and agent.front["treasure"].max() < 1
+
+
+def test_a_plan_that_would_be_too_large_hands_over_to_a_network(monkeypatch, tmp_path):
+    monkeypatch.setattr("anypref.planning.unroll.MAX_BRANCHES", 10)
+    settings = {"derive": FAIR, "steps": 2000, "evaluation": {"steps": 500}}
+    with pytest.raises(AnyprefError, match="limited to 10 "):
+        anypref.learn(Tenants, algorithm="table", out=tmp_path / "table", **settings)
+    agent = anypref.learn(Tenants, out=tmp_path / "auto", **settings)
+    assert agent.model.policy_type.name == "q-network" and "fair" in agent.objectives
+
+
+def test_chebyshev_heads_find_a_dent_that_weights_miss(menu, tmp_path):
+    source = f"{menu().parent / 'menu.py'}:Menu"
+    settings = {"env_args": {"means": [[0, 1], [0.4, 0.4], [1, 0]]}, "steps": 1500}
+    agent = anypref.learn(source, pareto=True, out=tmp_path / "dents", **settings)
+    assert agent.front["profit"] == pytest.approx([0, 0.4, 1])
+    choice = agent.choose("profit", at_least={"safety": 0.3}, confirm=False)
+    act = exported(anypref.export_onnx(agent, choice=choice))
+    assert act([0], [[0, 0]], 0) == agent.act(0, choice, totals=0, step=0) == 1

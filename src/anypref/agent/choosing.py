@@ -97,7 +97,7 @@ def _advice(agent: "Agent", request: Request, choice: Choice) -> str:
     if added := [name for name in used if name in request.added]:
         return (
             f"The agent was not trained for {added[0]!r}, so a policy that keeps track of its "
-            "episode's totals could do better."
+            "episode's totals could do better. --train looks for one."
         )
     if goal.mix or table.totals is None or request.added:
         return ""
@@ -112,7 +112,7 @@ def _advice(agent: "Agent", request: Request, choice: Choice) -> str:
     gap = goal.value(shares @ means) - goal.value(best @ means)
     if gap <= DENT * ranges(values[values > -np.inf, None])[0]:
         return ""
-    return "A better policy may lie in a dent of the front, where no weights select it."
+    return "A better policy may lie in a dent of the front. --train looks for one."
 
 
 def _no_totals(agent: "Agent", note: str) -> AnyprefError:

@@ -79,6 +79,8 @@ def prepare_run(
     if task.exclusive:
         given.setdefault("copies", 1)
     prepared = settle([given], file, facts)
+    if settings.derive and prepared.algorithm.derives:  # each check would take a whole plan
+        prepared = settle([{"evaluation.checks": 0}, given], file, facts)
     if (steps := settings.steps) and steps < (task.limit or steps + 1) and not task.standard:
         _require_an_episode(task, steps, pilot())
     cap = episode_cap(task, settings)

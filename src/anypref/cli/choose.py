@@ -109,7 +109,7 @@ def choose(
         again = shlex.join(
             ["anypref", "choose", _word(run), *words, *["--mix"] * mix, *where, "--train"]
         )
-        offer = "" if train else f" Train towards the goal with:\n  {again}"
+        offer = "" if train else f"\n  {again}"
         print(f"\n{printable(choice.advice)}{offer}", file=sys.stderr if json else sys.stdout)
 
 

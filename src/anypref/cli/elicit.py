@@ -5,7 +5,7 @@ import sys
 
 from anypref.cli import options
 from anypref.cli.choose import Out, present
-from anypref.cli.output import keep_stdout_clean, number, print_table
+from anypref.cli.output import keep_stdout_clean, labelled, number, print_table
 
 
 def elicit(
@@ -32,8 +32,9 @@ def elicit(
 
     def ask(first: dict[str, float], second: dict[str, float]) -> str:
         print(f"\nQuestion {next(count)} of at most {questions} ({agent.measured.label} returns)")
-        rows = [[name, *_told_apart(first[name], second[name])] for name in first]
-        print_table(["Higher is better", "1", "2"], rows, left=1)
+        costs, units = agent.spec.costs, agent.spec.units
+        rows = [[labelled(x, costs, units), *_told_apart(first[x], second[x])] for x in first]
+        print_table(["Objective" if costs else "Higher is better", "1", "2"], rows, left=1)
         return _answer()
 
     with keep_stdout_clean():

@@ -49,7 +49,7 @@ class Table(Algorithm):
         from anypref.algorithms.table.estimate import Estimate
 
         counts = Counts(model.spec.base, under("counts.", model.tensors))
-        return plan_derived(Estimate(counts, 1, counts.longest), derivation, thorough=True)[0]
+        return plan_derived(Estimate(counts, 1, counts.longest), derivation)[0]
 
     def made(self, model: Model) -> bool:
         return isinstance(model.policy_type, Lookup | Planned)

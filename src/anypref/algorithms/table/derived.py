@@ -8,6 +8,7 @@ from anypref.algorithms.table.lookup import state_index
 from anypref.algorithms.table.planned import Planned
 from anypref.components.scales import return_scales
 from anypref.derived import Derivation
+from anypref.errors import TooLargeError
 from anypref.front.weights import rescale
 from anypref.planning.limits import MAX_BRANCHES
 from anypref.planning.unroll import Outcomes, Unrolled
@@ -16,16 +17,21 @@ from anypref.spaces import Record
 MOST_WEIGHTS, FEWEST_WEIGHTS = 128, 8
 STORED_VALUES = 2**22
 RAREST = 1e-7  # a node that is less likely acts as the nearest one does
-QUICK = 0.01  # the share of the room and the weights that a check during training gets
+FEWEST_TOTALS = 4  # that merging must leave for each state and step, on average
 
 
-def plan_derived(estimate: Estimate, derivation: Derivation, thorough: bool) -> tuple[Model, dict]:
+def plan_derived(estimate: Estimate, derivation: Derivation) -> tuple[Model, dict]:
     """The model, and metrics."""
-    share, objectives = 1 if thorough else QUICK, len(derivation.places)
-    outcomes = _outcomes(estimate)
-    room = share * MAX_BRANCHES / objectives  # each more objective takes more weights
+    objectives, outcomes = len(derivation.places), _outcomes(estimate)
+    room = MAX_BRANCHES / objectives  # each more objective takes more weights
     unrolled = Unrolled(outcomes, derivation, max(estimate.counts.longest, 1), room)
-    affordable = share * 10 * MAX_BRANCHES / unrolled.branches / objectives
+    nodes, cells = (sum(len(f(x.state)) for x in unrolled.layers) for f in (np.asarray, np.unique))
+    if not unrolled.exact and nodes < FEWEST_TOTALS * cells:
+        raise TooLargeError(
+            f"A plan for these totals needs more than {MAX_BRANCHES:,} branches. Leave `algorithm` "
+            "on auto to learn with a network."
+        )
+    affordable = 10 * MAX_BRANCHES / unrolled.branches / objectives
     most = int(np.clip(affordable, FEWEST_WEIGHTS, MOST_WEIGHTS))
     solution = unrolled.coverage(most)
     if solution.whole and 1 < len(solution.returns) < most / 4:

@@ -141,7 +141,10 @@ class TableLearner(Learner):
             tried = np.count_nonzero(counts.states["tries"]) / max(counts.legal[visited].sum(), 1)
             metrics = {"states": int(visited.sum()), "tried_share": float(tried)}
             metrics |= {"unseen_share": fitness.unseen_share(counts), "unfit": notes.unfit or None}
-            metrics = {"table": metrics | self._plan(state.learned)[2]}
+            try:
+                metrics = {"table": metrics | self._plan(state.learned)[2]}
+            except TooLargeError:  # which `policy` raises again, unless `auto` hands over
+                notes.unfit = "a plan for the derived objectives would outgrow its size limit"
         return Status(0.0, notes.deterministic, finished, notes.unfit, metrics)
 
     def policy(self, state: State) -> Model:
@@ -189,8 +192,8 @@ class TableLearner(Learner):
         if learned.planned is None or learned.planned[0] != version:
             estimate, only = self._estimate(learned), np.array(notes.only) if notes.only else None
             support = self.settings.support if logged and not estimate.repeatable else 1
-            if self.problem.derivation:
-                model, metrics = plan_derived(estimate, self.problem.derivation, thorough)
+            if self.problem.derivation and not self.spec.memory:
+                model, metrics = plan_derived(estimate, self.problem.derivation)
             else:
                 tensors, metrics = plan_policies(
                     estimate, support, self.settings.pessimism, self.scales, only, thorough
