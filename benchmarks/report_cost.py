@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from anypref.agent.files import load_agent, save_agent
+import anypref
+from anypref.agent.files import save_agent
 from anypref.front.intervals import bootstrap_interval
 
 REPEATS = 5
@@ -39,7 +40,7 @@ def measure(name: str, run: Path) -> None:
 
 
 def enlarge(run: Path) -> None:
-    agent = load_agent(run)
+    agent = anypref.load(run)
     table = agent.measured.policies
     sphere = np.abs(np.random.default_rng(0).normal(size=(POLICIES, len(agent.objectives))))
     returns = table.returns.max() * sphere / np.linalg.norm(sphere, axis=1, keepdims=True)
@@ -53,7 +54,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             run = shutil.copytree(name, Path(folder) / "run")
             measure(name, run)
-            if len(load_agent(run).objectives) > 3:
+            if len(anypref.load(run).objectives) > 3:
                 enlarge(run)
                 measure(f"{name} with {POLICIES:,} policies", run)
 

@@ -1,7 +1,9 @@
 """Rules and constant actions beside the front, on tasks whose right numbers are known."""
 
+import contextlib
 import json
 import shutil
+import tarfile
 from pathlib import Path
 
 import gymnasium as gym
@@ -11,13 +13,18 @@ from goal_tasks import Bets, Tenants
 from scripted import Season, scripted_run
 from toys import Throttle
 from toys import __file__ as TOYS
-from untrained import untrained_run
+from untrained import prepared, untrained_run
 
 import anypref
 from anypref import AnyprefError
 from anypref.api.choose import keep
+from anypref.api.report import read_run
+from anypref.evaluation.assess import evaluation_weights
+from anypref.evaluation.rollout import Player
+from anypref.evaluation.rules import by_constant
 from anypref.evaluation.versus import outright
 from anypref.store.files import read_json
+from anypref.store.folder import RunFolder
 
 SHORT = {"env_args": {"days": 4}, "evaluation.steps": 1500}
 
@@ -72,6 +79,31 @@ def test_a_rule_is_compared_episode_by_episode_in_the_users_signs(weather, cli):
     # The episodes are those that `anypref run` plays.
     played = json.loads(cli("run", weather, "--weights", "0,1", "--episodes", 12, "--json").stdout)
     assert rule["totals"]["comfort"] == pytest.approx(played["undiscounted"]["comfort"] + 2)
+
+
+def test_a_baselines_expected_utility_stands_beside_the_runs_whatever_the_luck(weather):
+    other = shutil.copytree(weather, weather.with_name("copy"))
+    result = anypref.analyse(weather, other, baseline=on_and_off, episodes=4, out=weather.parent)
+    weights, days = evaluation_weights(2)[: result["weights"]], 0.99 ** np.arange(4)
+    served = anypref.load(weather).measured.policies.best(weights)
+    daily = np.array([(0, 0), (0.7, -4), (1, -10)])[served]
+    lead = (weights * (daily * days.sum() - np.array([1, -10]) * days[1::2].sum())).sum(1).mean()
+    ours = result["groups"][0]["summary"]["measured.expected_utility"]["mean"]
+    theirs = result["baseline_scores"]["on_and_off"]["measured.expected_utility"]
+    assert ours - theirs == pytest.approx(lead) and result["baselines"]["on_and_off"]["totals"]
+    assert "beats `on_and_off` outright in 2 of 2 runs" in str(result["summary"])
+
+
+def test_the_spread_holds_each_measured_episode_once(tmp_path):
+    def comfort():
+        return gym.wrappers.TransformReward(Noisy(days=1), lambda reward: reward[:1])
+
+    class Noisy(Weather):
+        objective_names, minimise, objective_units = ("comfort",), None, None
+
+    run = untrained_run(comfort, tmp_path, algorithm="anchored", **{"network.hidden": [4]})
+    [samples] = read_run(RunFolder(run)).playback.samples[..., 0]
+    assert len(set(samples)) == len(samples) > 50 and 0.7 < samples.std() < 1.3
 
 
 def test_a_rule_that_still_wins_is_given_its_weights(tmp_path):
@@ -216,3 +248,31 @@ def test_a_rule_may_take_an_action_that_the_log_never_showed(tmp_path):
         anypref.analyse(run, baseline=on_and_off)
     result = anypref.analyse(run, baseline=on_and_off, env=Season, env_args={"days": 4})
     assert result["baselines"]["on_and_off"]["totals"] == {"comfort": 2, "cost": -20}
+
+
+def test_a_run_of_format_1_is_played_beside_a_rule(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "formats" / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    seen = set()
+    result = anypref.analyse(
+        tmp_path / "anchored", baseline={"left": lambda obs: seen.add((*obs,)) or 0}
+    )
+    baselines = result["baselines"]
+    assert baselines["left"]["totals"] == baselines["always 0"]["totals"] and seen == {
+        (0, 0),
+        (1, 0),
+    }
+
+
+def test_constants_that_take_far_longer_than_the_policies_are_still_tried():
+    class Slow(Season):
+        action_space = gym.spaces.Discrete(8)
+
+        def pay(self, action):
+            return action, 0
+
+    task, _ = prepared(Slow, {"env_args": {"days": 50}})
+    with contextlib.closing(task.host_batch(8, 50, "evaluation")) as envs:
+        sums, _ = Player(envs, task.spec, 1, 50, None, 170).each(by_constant(np.arange(8)), 8, [0])
+        assert envs.steps <= 170
+    np.testing.assert_array_equal(sums[1, :, 0, 0], [0, 50, 100, *[np.nan] * 5])

@@ -37,10 +37,12 @@ def test_the_control_frontier_shows_both_objectives_in_any_units(tmp_path):
 
 def test_a_run_without_its_checks_fronts_gives_its_curve_another_name(tmp_path):
     scripted_run(Season, tmp_path, **SHORT)
-    (tmp_path / "progress.csv").write_text("steps,expected_utility,policies\n10,-5e5,2\n")
+    (tmp_path / "progress.csv").write_text(
+        "steps,expected_utility,policies\n10,-5e5,2\n20,-4e5,2\n"
+    )
     [chart] = page_data(tmp_path)["charts"]
     assert chart["title"] == "Utility on 32 fixed weights" and "seconds" not in chart
-    assert (chart["steps"][0]["x"], chart["steps"][0]["mean"]) == ([10], [-5e5])
+    assert (chart["steps"][0]["x"], chart["steps"][0]["mean"]) == ([10, 20], [-5e5, -4e5])
 
 
 def test_a_task_that_truncates_itself_does_not_loop(tmp_path):

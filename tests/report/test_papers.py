@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,12 +16,19 @@ import anypref
 from anypref import AnyprefError
 from anypref.api.compare import Comparison
 from anypref.api.report import read_run
+from anypref.components.episodes import Counts
+from anypref.config.resolve import resolve
 from anypref.evaluation.assess import evaluation_weights
+from anypref.evaluation.trials import draw_seeds
 from anypref.front import metrics
+from anypref.front.weights import rescale
 from anypref.report.comparison import LEADING, leader, summarise
 from anypref.report.curves import band
 from anypref.store.files import read_json
 from anypref.store.folder import RunFolder
+from anypref.training.checks import own_weights
+from anypref.training.monitor import Monitor
+from anypref.training.notes import Notes
 
 NAME = "a_b & $c$"
 
@@ -191,3 +199,22 @@ def test_the_sea_has_routes_for_an_agent_with_memory_and_for_a_rule(tmp_path):
     treasures = [np.array(sea["gold"])[*route[-1]] for route in sea["routes"]]
     assert len(treasures) > 2 and treasures == pytest.approx([row[0] for row in result["front"]])
     assert sea["baselines"] == {"down": [[0, 0], [1, 0]]}
+
+
+@pytest.mark.parametrize(
+    ("noise", "steps", "episodes"), [(1, 10**6, 16), (0, 10**6, 2), (1, 2000, 1)]
+)
+def test_a_check_averages_chance_out_where_steps_are_to_spare(noise, steps, episodes):
+    def estimate(model, conditions, seeds, most):
+        luck = noise * np.array(seeds)[:, None] % 7
+        return conditions[:, None] + luck, 100 * len(seeds)
+
+    setup = Mock(
+        settings=resolve({}), watch_share=0.2, estimate=estimate, episode_steps=lambda _: 5
+    )
+    model = Mock(scales=np.array([1, 100.0]), condition=lambda weights: weights)
+    notes = Notes(counts=Counts(steps, 0, 0))
+    check = Monitor(setup, 0).check(notes, lambda: model, 1.0)
+    assert check["episodes"] == episodes and notes.evaluation_steps == 100 * episodes
+    luck = noise * np.mean(np.array(draw_seeds(np.random.default_rng([0, 1]), episodes)) % 7)
+    np.testing.assert_allclose(check["own"], rescale(own_weights(2), model.scales) + luck)

@@ -29,7 +29,9 @@ from anypref.spec import Spec
 Rule: TypeAlias = str | Path | Callable[..., Any]
 Rules: TypeAlias = Rule | Sequence[Rule] | Mapping[str, Rule]
 
-STEPS = 100_000  # for all policies together, unless that leaves them under FEWEST episodes each
+# Steps for all the policies and a few constant actions together, and for a rule. FEWEST episodes
+# are played whatever they cost.
+STEPS, COMPILED_STEPS, RULE_STEPS, CONSTANTS = 100_000, 1_000_000, 20_000, 4
 FEWEST, MOST, STEADY = 8, 256, 16
 
 
@@ -67,27 +69,36 @@ def replay(
     episodes: int | None,
 ) -> RunData:
     """The run with all its policies, the best constant actions and `rules` on fresh episodes."""
-    # A rule needs the Gymnasium interface, whose seeds give other episodes than the compiled one.
-    task, table = dataclasses.replace(task, pure=None), run.table
+    table, logged = run.table, "log" in run.metrics
+    if task.pure is not None and (logged or task.spec.observations.image_fields):
+        # Only its Gymnasium interface has a rule's observations and actions. Each copy compiles.
+        task = dataclasses.replace(task, pure=None)
+        evaluation = settings.evaluation.model_copy(update={"copies": 1})
+        settings = settings.model_copy(update={"evaluation": evaluation})
     derivation = derivation_of(agent.spec, task.functions)
-    lengths = run.episodes[len(run.episodes) // 2 :, 1]
-    length = lengths.mean() if len(lengths) else run.metrics["evaluation"].get("longest_episode")
-    with one_blas_thread(), seeded_globals(0):
-        with contextlib.closing(Simulator(task, settings)) as simulator:
-            length = length or simulator.cap
-            most = MOST if sample_count(table) > 1 else STEADY
-            players = len(rules) + (len(table) if most == MOST else 0) + 4
-            episodes = episodes or int(np.clip(STEPS / length / players, FEWEST, most))
-            player = Player(simulator.batch, task.spec, settings.gamma, simulator.cap, derivation)
-            showcase = Showcase(player, agent.model, table, length, task)
-            showcase.afresh(episodes)
-        own = _own_terms(task) if "log" in run.metrics else task
-        with contextlib.closing(own.host_batch(1, simulator.batch.limit, "baseline")) as envs:
-            if acts := {name: by_rule(name, rule, envs) for name, rule in rules.items()}:
-                player = dataclasses.replace(player, batch=envs, spec=own.spec)
-                showcase.add_rules(player, acts, episodes)
-    evaluation = run.metrics["evaluation"] | {"baseline_steps": simulator.steps + envs.steps}
-    metrics = run.metrics | {"constants": showcase.constants, "evaluation": evaluation}
+    with one_blas_thread(), seeded_globals(0), contextlib.ExitStack() as stack:
+        simulator = stack.enter_context(contextlib.closing(Simulator(task, settings)))
+        lengths = run.episodes[len(run.episodes) // 2 :, 1]
+        longest = run.metrics["evaluation"].get("longest_episode") or simulator.cap
+        length = lengths.mean() if len(lengths) else longest
+        if episodes is None:
+            steps = STEPS if task.pure is None else COMPILED_STEPS
+            affordable = min(steps / (len(table) + CONSTANTS), RULE_STEPS) / length
+            episodes = int(np.clip(affordable, FEWEST, MOST if sample_count(table) > 1 else STEADY))
+        player = Player(simulator.batch, task.spec, settings.gamma, simulator.cap, derivation)
+        showcase = Showcase(player, agent.model, table, length, task)
+        showcase.afresh(episodes)
+        player, spent = dataclasses.replace(player, lanes=1), 0
+        if logged:
+            simulator.close()
+            own, spent = _own_terms(task), simulator.steps
+            envs = own.host_batch(1, simulator.batch.limit, "evaluation")
+            stack.callback(envs.close)
+            player = dataclasses.replace(player, batch=envs, spec=own.spec)
+        if acts := {name: by_rule(name, rule, player) for name, rule in rules.items()}:
+            showcase.add_rules(player, acts, episodes)
+    counted = run.metrics["evaluation"] | {"baseline_steps": spent + player.batch.steps}
+    metrics = run.metrics | {"constants": showcase.constants, "evaluation": counted}
     return dataclasses.replace(run, metrics=metrics, playback=showcase.playback)
 
 

@@ -10,7 +10,7 @@ from anypref.evaluation.assess import EXECUTED, evaluation_weights, score_return
 from anypref.front.dominance import non_dominated
 from anypref.front.metrics import ranges
 from anypref.report import comparison, curves, groups, wording
-from anypref.report.baselines import baseline_fronts, baselines
+from anypref.report.baselines import baseline_fronts, baselines, utility_lead
 from anypref.report.data import Entry, RunData
 from anypref.report.diagnosis import warnings
 
@@ -78,12 +78,17 @@ class Comparison:
     @cached_property
     def levels(self) -> dict[str, dict[str, Any]]:
         """The baselines' scores, as if each were a front."""
-        fronts = next(filter(None, map(baseline_fronts, self.runs)), {})
+        run = next(filter(baseline_fronts, self.runs), self.runs[0])
+        fronts, weights = baseline_fronts(run), self.yardstick.weights[: self.yardstick.shared]
         levels = {name: self.yardstick.score(front) for name, front in fronts.items()}
-        for scores in levels.values():
+        for name, scores in levels.items():
             del scores["front.sparsity"]
             utility = scores["measured.expected_utility"]
-            scores |= {f"{rule}.expected_utility": utility for rule in ("default", "direct")}
+            # The runs were scored on other episodes, whose luck could reverse the order.
+            if self.played and (lead := utility_lead(run, fronts[name], weights)) is not None:
+                played = run.arrays["measured"][: len(weights)]
+                utility = float((weights * played).sum(axis=1).mean()) - lead
+            scores |= {f"{x}.expected_utility": utility for x in ("default", "measured", "direct")}
         return levels
 
     @cached_property

@@ -68,7 +68,8 @@ def _read_checks(path: Path, metrics: dict[str, Any]) -> list[Check]:
         for row in saved["checks"]:
             front, weights = np.array(row["front"], float), np.array(saved["own_weights"], float)
             loss = best_utility(front, weights) - (weights * row["own"]).sum(axis=1)
-            checks.append(Check(float(row["steps"]), float(row["seconds"]), front, loss.mean()))
+            spent = float(row["steps"]), float(row["seconds"])
+            checks.append(Check(*spent, front, loss.mean(), int(row.get("episodes", 1))))
     except (KeyError, TypeError, ValueError) as error:
         raise unreadable(path, error) from error
     return checks

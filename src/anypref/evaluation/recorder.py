@@ -11,7 +11,7 @@ SAMPLES, SAMPLE_VALUES = 200, 150_000  # kept of each policy's episodes, and in 
 
 
 def sample_count(table: Policies) -> int:
-    noisy = table.stderr.any() or table.estimate(discounted=False).stderr.any()
+    noisy = table.stderr.any() or np.any(table.totals_stderr)
     return int(np.clip(SAMPLE_VALUES // table.returns.size, 16, SAMPLES)) if noisy else 1
 
 
@@ -43,8 +43,12 @@ class Recorder(Simulator):
         for conditions, played, episodes in reversed(recorded):
             sums = episodes.totals if table.played_out.all() else episodes.returns
             for index, condition in enumerate(conditions.astype(table.condition.dtype)):
-                if (row := rows.get(condition.tobytes())) is not None:
-                    taken = np.flatnonzero(episodes.lengths[index])[: wanted[row] - found[row]]
+                if (row := rows.get(condition.tobytes())) is not None and found[row] < wanted[row]:
+                    # Several weights can name one policy, which then meets the same seeds again.
+                    new = ~np.isin(played, seeds[row, : found[row]])
+                    taken = np.flatnonzero(episodes.lengths[index] * new)[
+                        : wanted[row] - found[row]
+                    ]
                     place = row, found[row] + np.arange(len(taken))
                     samples[place], seeds[place] = sums[index, taken], np.take(played, taken)
                     found[row] += len(taken)

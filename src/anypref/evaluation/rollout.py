@@ -36,6 +36,7 @@ class Player:
     cap: int
     derivation: Derivation | None
     until: float = math.inf  # the batch's step count that no episode may pass
+    lanes: int | None = None  # to use at once, if not all
 
     @property
     def room(self) -> float:
@@ -52,13 +53,16 @@ class Player:
         sums = np.zeros((2, len(who), len(self.spec.objectives)))
         lengths, ended = np.zeros(len(who), int), np.zeros(len(who), bool)
         traces: list[list[np.ndarray]] = [[] for _ in who]
-        decode = self.spec.actions.decoder()
-        for start in range(0, len(who), self.batch.lanes):
-            if self.room < len(live := np.arange(min(self.batch.lanes, len(who) - start))):
-                break
+        decode, horizon, stop = self.spec.actions.decoder(), min(trace or self.cap, self.cap), 0
+        while (start := stop) < len(who) and self.room:
+            # Begin as many as can surely end. If none can, begin all, as the short ones may.
+            sure = self.room / min(2 * lengths.max() or horizon, horizon)
+            count = min(self.lanes or self.batch.lanes, len(who) - start, self.room)
+            live = np.arange(int(min(count, sure) if sure >= 1 else max(count, 1)))
+            stop += len(live)
             observation = self.batch.reset(seeds[start + live].tolist())
             actions = self.spec.actions.blank(len(live))
-            for step in range(min(trace or self.cap, self.cap)):
+            for step in range(horizon):
                 if not 0 < len(live) <= self.room:
                     break
                 seen, rows = rows_of(observation, live), start + live

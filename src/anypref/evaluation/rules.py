@@ -9,24 +9,28 @@ import numpy as np
 from anypref.envs import faults
 from anypref.envs.host import HostBatch
 from anypref.errors import AnyprefError
-from anypref.evaluation.rollout import Act
+from anypref.evaluation.rollout import Act, Player
 from anypref.spaces import ActionSpace
 from anypref.spec import Observation
 
 
-def by_rule(name: str, rule: Callable[..., Any], envs: HostBatch) -> Act:
-    """`envs` has one lane, so that a rule with a state of its own sees each episode in order."""
+def by_rule(name: str, rule: Callable[..., Any], player: Player) -> Act:
+    """`player` uses one lane, so that a rule with a state of its own sees each episode in order."""
     try:
         wanted = [*inspect.signature(rule).parameters][1:]
     except ValueError:  # a function that is written in C
         wanted = []
-    space = envs.spec.actions
+    envs, spec, space = player.batch, player.spec, player.spec.actions
 
     def act(observation: Observation, _: np.ndarray, totals: np.ndarray, step: int) -> np.ndarray:
         legal = observation.mask[0]
-        offered = {"mask": legal.copy(), "totals": totals[0] * envs.spec.signs + 0.0, "step": step}
+        offered = {"mask": legal.copy(), "totals": totals[0] * spec.signs + 0.0, "step": step}
+        if isinstance(envs, HostBatch):
+            obs = envs.given[0]
+        else:
+            obs = spec.observations.unflatten(observation.vector[0])
         try:
-            given = rule(envs.given[0], **{k: x for k, x in offered.items() if k in wanted})
+            given = rule(obs, **{k: x for k, x in offered.items() if k in wanted})
         except Exception as error:
             raise faults.raised(f"The baseline {name}", error) from error
         flat = flat_action(space, given)

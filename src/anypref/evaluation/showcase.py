@@ -27,7 +27,7 @@ PAIRED_POLICIES, SHOWN_INPUTS = 8, 12
 
 
 def paired_seeds(count: int) -> list[int]:
-    """Those that `anypref run` plays by default. Training and measuring use none of them."""
+    """Those that `anypref run` uses by default. Training and measuring use none of them."""
     return draw_seeds(np.random.default_rng([0, 3]), count)
 
 

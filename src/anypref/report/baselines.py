@@ -6,6 +6,7 @@ import numpy as np
 
 from anypref.evaluation import versus
 from anypref.front.intervals import Estimate
+from anypref.front.metrics import best_utility
 from anypref.report.data import RunData
 
 CONSTANTS = 4  # that are listed. The verdict on constant actions counts them all
@@ -83,3 +84,13 @@ def baseline_fronts(run: RunData) -> dict[str, np.ndarray]:
     means, rules = run.playback.baselines[0].mean(axis=1), run.playback.rules
     fronts = {name: means[[index]] for index, name in enumerate(run.playback.names[:rules])}
     return fronts | ({"constant actions": means[rules:]} if len(means) > rules else {})
+
+
+def utility_lead(run: RunData, front: np.ndarray, weights: np.ndarray) -> float | None:
+    """The run's expected utility less that of one of `baseline_fronts`, on the same episodes."""
+    if run.playback is None or run.behaviour is not None:
+        return None
+    means = np.full_like(run.table.returns, np.nan)
+    means[run.playback.rows] = run.playback.policies[0].mean(axis=1)
+    leads = (weights * means[run.table.best(weights)]).sum(axis=1) - best_utility(front, weights)
+    return float(np.nanmean(leads)) if np.isnan(leads).mean() < 0.1 else None

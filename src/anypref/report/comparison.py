@@ -72,11 +72,10 @@ def sentences(
     """As a run's summary. `rules` holds each run's baselines."""
     groups = {group["name"]: group for group in result["groups"]}
     texts = []
-    if behind := [run.path for run in runs if any(x for _, x in summary.constants(run.metrics))]:
-        of = f"{len(behind)} of {counted(len(runs), 'run')}"
-        texts.append(
-            (f"Constant actions are not clearly beaten in {of}: {listed(behind, 3)}.", True)
-        )
+    if behind := {run.path for run in runs if any(x for _, x in summary.constants(run.metrics))}:
+        names = [name for name, group in groups.items() if behind & {*group["runs"]}]
+        of = f"{len(behind)} of {counted(len(runs), 'run')}, from {_names(names)}"
+        texts.append((f"Constant actions are not clearly beaten in {of}.", True))
     if result["leader"]:
         texts.append((" ".join(_lead(result["leader"], groups)), False))
     else:

@@ -13,6 +13,7 @@ from anypref.report.data import Entry
 
 POINTS = 40  # on a curve of several seeds
 VOLUME_OBJECTIVES = 9  # with more, the hypervolume of every check takes seconds
+NEVER_NEGATIVE = ("front.hypervolume", "front.igd", "front.sparsity")
 KEYS = (
     "measured.expected_utility",
     "direct.expected_utility",
@@ -106,13 +107,18 @@ def group_curves(
     charts: dict[str, dict[str, list[dict[str, Any]]]] = {}
     for key in KEYS:
         for column, axis in enumerate(("steps", "seconds")):
+            lines = []
             for index, (group, seeds) in enumerate(zip(groups, curves, strict=True)):
                 line = band([own[key][:, [column, 2]] for own in seeds if key in own])
+                if line and line["low"] is not None and key in NEVER_NEGATIVE:
+                    line["low"] = line["low"].clip(0)
                 final, spent = group["summary"].get(key), group["budget"].get(axis)
                 # Checks are counted from the start of the run, and a budget with earlier runs'.
                 if line and final and spent and group["label"] == "measured":
                     x = max(spent["mean"] - group["earlier"].get(axis, 0), line["x"][-1])
                     line["final"] = {"x": x, **over_seeds(np.array(final["seeds"]))}
                 if line:
-                    charts.setdefault(key, {}).setdefault(axis, []).append({"group": index, **line})
+                    lines.append({"group": index, **line})
+            if any(len(line["x"]) > 1 for line in lines):
+                charts.setdefault(key, {})[axis] = lines
     return charts

@@ -27,6 +27,7 @@ class Check(NamedTuple):
     seconds: float  # NaN if unknown
     front: np.ndarray  # [N, M]
     own_loss: float = np.nan  # the utility that each weight's own policy loses to the front's best
+    episodes: int = 0  # of each policy, if known
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,6 +55,7 @@ def run_page(run: RunData, charts: list[dict[str, Any]], sea: Sea | None = None)
         utility_note=wording.utility_note(run.spec.costs),
         scopes=wording.SCOPES,
         needs_env=needs_env(run),
+        check_episodes=min((check.episodes for check in run.checks), default=0),
         effort=wording.effort(metrics),
         announcement=auto and wording.announcement(auto),
         warnings=warnings(run),

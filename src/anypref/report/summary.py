@@ -95,7 +95,7 @@ def constants(metrics: Mapping[str, Any]) -> Iterator[tuple[str, bool]]:
         yield text, found["worse"] > found["better"]
     elif found["ahead"]:
         yield (
-            f"This run is not shown to beat {best}: on {found['episodes']:,} paired episodes, its "
+            f"This run is not shown to beat {best}: on {found['episodes']:,} paired episodes, any "
             f"lead could be chance. `analyse --episodes N` plays more.{worse}",
             True,
         )
@@ -125,7 +125,7 @@ def _certainty(run: RunData) -> str:
         basis = "estimated from logged episodes that training never saw"
     margins = policies.estimate(discounted=True).margins().max(axis=0)
     if not margins.any():
-        return f"The figures are {basis}, and no episode differed from another. {seed}"
+        return f"The figures are {basis}, and those showed no chance. {seed}"
     widths = np.median(margins / ranges(policies.returns), axis=0)
     of = "range on the front" if len(policies) > 1 else "size"
     return (
@@ -146,12 +146,12 @@ def _training(run: RunData) -> str:
         return "More training would not help: every action has been tried in every state."
     low, high = more["interval"]
     verdict = {
-        True: f"More training would probably help: `{further}`",
+        True: "More training would probably help.",
         False: "More of the same training is unlikely to help.",
-        None: f"That is too close to tell whether more would help. To try: `{further}`",
+        None: "It is too close to tell whether more training would help.",
     }[more["helps"]]
     return (
-        f"The last two thirds of training changed utility by {more['gain']:+.1%} of the "
+        f"{verdict} The last two thirds of training changed utility by {more['gain']:+.1%} of the "
         f"objectives' scales (95% interval {low:+.1%} to {high:+.1%}, on {more['episodes']:,} "
-        f"paired episodes). {verdict}"
+        f"paired episodes)." + f" To try: `{further}`" * (more["helps"] is not False)
     )

@@ -58,7 +58,7 @@ def write_checks(folder: RunFolder) -> None:
     """Copy the checks' fronts out of the last checkpoint, which a user may delete."""
     if folder.checkpoint.exists():
         checks = read_record(folder.checkpoint).get("notes", {}).get("checks", ())
-        kept = ("steps", "seconds", "front", "own")
-        if rows := [{key: check[key] for key in kept} for check in checks if "own" in check]:
+        kept = ("steps", "seconds", "episodes", "front", "own")
+        if rows := [{key: check.get(key, 1) for key in kept} for check in checks if "own" in check]:
             weights = own_weights(len(rows[0]["front"][0]))
             write_json(folder.checks, {"own_weights": weights, "checks": rows})

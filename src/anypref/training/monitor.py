@@ -13,6 +13,7 @@ from anypref.training.notes import Notes
 from anypref.training.setup import Setup
 
 LIMIT_SHARE = 0.2  # of a given `evaluation.steps`
+CHECK_EPISODES, CHECK_STEPS = 16, 5000  # a check repeats its episodes up to either
 
 
 class Monitor:
@@ -35,11 +36,23 @@ class Monitor:
             return None
         model, before = policies(), notes.evaluation_steps
         weights = checks.scaled_weights(model.scales)
-        returns = self._play(notes, model, model.condition(weights), 1, allowed)
+        conditions = model.condition(weights)
+        returns = self._play(notes, model, conditions, 1, allowed)
+        # Where steps are to spare, a second episode looks for chance, and more then average it out.
+        share = 0.4 * self._allowance(notes, progress) / self.settings.evaluation.checks
+        cost = notes.evaluation_steps - before  # none for a log, whose checks are predictions
+        count = cost and int(min(min(allowed, share, CHECK_STEPS) / cost, CHECK_EPISODES))
+        for played, wanted in ((1, min(count, 2)), (2, count)):
+            if returns is None or wanted <= played or (played > 1 and not np.ptp(returns, 1).any()):
+                break
+            most = before + allowed - notes.evaluation_steps
+            if (more := self._play(notes, model, conditions, wanted, most, played)) is not None:
+                returns = np.concatenate([returns, more], axis=1)
         notes.check_steps += notes.evaluation_steps - before
         if returns is None:
             return None
-        return checks.new_check(notes.counts.steps, notes.counts.seconds, returns[:, 0])
+        check = checks.new_check(notes.counts.steps, notes.counts.seconds, returns.mean(axis=1))
+        return check | {"episodes": returns.shape[1]}
 
     def note_third(
         self, notes: Notes, policies: Callable[[], Model], progress: float, deterministic: bool
@@ -90,9 +103,15 @@ class Monitor:
         return None if returns is None else np.einsum("wm,wsm->s", weights, returns) / len(weights)
 
     def _play(
-        self, notes: Notes, model: Model, conditions: np.ndarray, episodes: int, most: float
+        self,
+        notes: Notes,
+        model: Model,
+        conditions: np.ndarray,
+        episodes: int,
+        most: float,
+        skip: int = 0,
     ) -> np.ndarray | None:
-        seeds = draw_seeds(np.random.default_rng([self.seed, 1]), episodes)
+        seeds = draw_seeds(np.random.default_rng([self.seed, 1]), episodes)[skip:]
         returns, steps = self.setup.estimate(model, conditions, seeds, most)
         notes.evaluation_steps += steps
         return returns

@@ -14,10 +14,7 @@ function glance(target, { key, heading, scores }) {
     const error_x = interval ? { array: [interval[1] - mean], arrayminus: [mean - interval[0]], color, width: 5 } : {};
     const hovertext = seeds.map((value, seed) => `seed ${group.seeds[seed]}: ${number(value)}`);
     const common = { mode: "markers", hoverinfo: "text", showlegend: false };
-    if (!interval) {
-      const alone = { mode: "markers+text", text: ["one seed: no interval"], textposition: "bottom center", textfont: { color: GREY }, cliponaxis: false };
-      return [{ ...common, ...alone, x: seeds, y: [index], hovertext, marker: { color, size: 9, symbol: "circle-open", line: { width: 2 } } }];
-    }
+    if (!interval) return [{ ...common, x: seeds, y: [index], hovertext, marker: { color, size: 9, symbol: "circle-open", line: { width: 2 } } }];
     return [
       { ...common, x: seeds, y: seeds.map(() => index + 0.22), hovertext, marker: { color, size: 7, opacity: 0.5 } },
       { ...common, x: [mean], y: [index], hovertext: `mean: ${number(mean)}`, error_x, marker: { color, size: 12, symbol: "diamond" } },
@@ -28,6 +25,8 @@ function glance(target, { key, heading, scores }) {
   target.style.height = `${115 + 62 * groups.length}px`;
   // Names stand above their rows, which leaves a phone's whole width to the figures.
   const annotations = names.map((text, index) => ({ text, xref: "paper", x: 0, xanchor: "left", y: index - 0.17, yanchor: "bottom", showarrow: false, font: { color: colour(index) }, bgcolor: "white" }));
+  const alone = annotations.filter((_, index) => groups[index].seeds.length === 1);
+  annotations.push(...alone.map((name) => ({ ...name, text: "one seed: no interval", y: name.y + 0.27, yanchor: "top", font: { color: GREY } })));
   const rows = { visible: false, fixedrange: true, range: [groups.length - 0.5, -0.6] };
   draw(target, traces, axis(`${heading}<br>scores the ${scores}`), rows, { annotations, showlegend: levels.length > 0, margin: { l: 20, r: 20, t: 26, b: 10 } });
 }

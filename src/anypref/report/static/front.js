@@ -117,7 +117,7 @@ function parallel(id) {
   const end = (side, y, yanchor) => x.map((index) => ({ x: index, y, yanchor, text: number(worstFirst[index][side], 3), font, showarrow: false, bgcolor: "white" }));
   const annotations = [...end(1, 1.03, "bottom"), ...end(0, -0.03, "top")];
   const ticktext = data.objectives.map((name, index) => plain(name) + (data.units[index] && `<br>${plain(data.units[index])}`));
-  const across = axis("", { tickvals: x, ticktext, tickfont: { size: STILL ? 12 : 14 }, gridcolor: GREY, zeroline: false, range: [-0.4, count - 0.6], fixedrange: true });
+  const across = axis("", { tickvals: x, ticktext, tickfont: { size: STILL ? 12 : 14 }, tickangle: STILL && count > 5 ? -90 : "auto", ticklabeloverflow: "allow", gridcolor: GREY, zeroline: false, range: [-0.4, count - 0.6], fixedrange: true });
   byId(id).style.minWidth = `${34 * count}px`;
   draw(id, traces, across, { visible: false, range: [-0.12, 1.12], fixedrange: true }, { annotations, showlegend: others.length > 0, margin: { l: 0, r: 0, t: 5, b: 10 } });
   const bounds = () => joined(activeLimits().map(([index, limit]) => [[index - 0.15, index + 0.15], [height(limit, index), height(limit, index)]]));

@@ -79,7 +79,7 @@ function shortened(value, index, side, unit) {
   return Number((whole * unit * signs[index]).toPrecision(14)) + 0;
 }
 
-// The fewest and shortest bounds that pick `row`, or null if none do.
+// Short bounds that pick `row`, or null if none do.
 function boundsFor(row) {
   const { worst, best, spread } = tables[state.basis];
   const targets = [state.target, ...labels.keys()];

@@ -65,7 +65,6 @@ const legend = (dashes) => rules.flatMap(({ name }) => [" ", element("b", { styl
 
 function showSpread(row) {
   const own = labels.map((_, index) => every(samples, row * playback.each * count + index, count, playback.each));
-  if (playback.each === 1) return byId("about-spread").replaceChildren("Every episode of this policy gave the same.");
   const what = allWhole ? "totals" : "discounted returns";
   byId("about-spread").replaceChildren(`The ${what} of ${own[0].length} single episodes. A taller bar holds more of them.`, ...legend(" is the row below."));
   byId("spread").replaceChildren(...own.map((values, index) => {
