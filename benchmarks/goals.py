@@ -77,10 +77,10 @@ def best_rule():
     return -totals[:, 0].mean()
 
 
-def cluster(out, seed, delay=2500):
+def cluster(out, seed, delay=2500, steps=None):
     agent = anypref.load(kept_run("cluster", "default", seed))
     goal = {"derive": {"long": f"delay < -{delay}"}, "at_most": {"long": 0.05}}
-    choice = agent.choose("money", **goal, train=True, steps=TRAINING_STEPS, seed=seed)
+    choice = agent.choose("money", **goal, train=True, steps=steps, seed=seed)
     yield
     money, long = day_of_jobs(lambda obs, **so_far: agent.act(obs, choice, **so_far), delay)
     yield {"money": money, "long": long, "exact_money": best_sum(delay), "trained": choice.trained}
@@ -120,7 +120,8 @@ TASKS = {
     "pixels": pixels,
     "home": home,
     "cluster": cluster,
-    "cluster-tight": lambda out, seed: cluster(out, seed, 1500),
+    "cluster-tight": lambda out, seed: cluster(out, seed, 1500, TRAINING_STEPS),
+    "cluster-short": lambda out, seed: cluster(out, seed, steps=TRAINING_STEPS),
 }
 
 

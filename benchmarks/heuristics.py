@@ -17,6 +17,9 @@ LONG = {
     "as they are": {},
     "no twin": {"target.twin": False},
     "the usual updates": {"update.every": 8, "update.rate": 3e-3},
+}
+EXPLORING = {
+    "as they are": {},
     "the usual ε": {"exploration.end": 0.2, "exploration.share": 0.7},
     "no new weights": {"exploration.horizons": None},
 }
@@ -28,8 +31,8 @@ SHAPED = {
     | {"exploration.share": 0.3, "exploration.horizons": 2, "exploration.corners": 0.0},
 }
 TASKS = {
-    "four-room": ("four-room-v0", {"steps": 50_000}, LONG),
-    "minecart": ("minecart-v0", {"steps": 60_000, "gamma": 0.98}, LONG),
+    "four-room": ("four-room-v0", {"steps": 50_000}, LONG | EXPLORING),
+    "minecart": ("minecart-v0", {"steps": 60_000, "gamma": 0.98}, EXPLORING),
     "three-pads": ("lunar-lander", {"steps": 120_000}, SHAPED),
 }
 
