@@ -57,11 +57,12 @@ def cheap_copies(facts: Facts) -> Layer:
 
     That needs a budget with enough episodes for each copy.
     """
-    if not 0 < facts.step_seconds < QUICK_STEP or facts.most_copies == 1 or facts.pilot is None:
-        return {}
     steps = facts.steps or facts.task_steps or math.inf
+    quick = 0 < facts.step_seconds < QUICK_STEP and facts.most_copies != 1
+    if not quick or steps < 10_000 or facts.pilot is None:
+        return {}
     episodes = facts.episodes or steps / facts.pilot().lengths.mean()
-    return {"copies": 4} if steps >= 10_000 and episodes >= 100 else {}
+    return {"copies": 4} if episodes >= 100 else {}
 
 
 class OffPolicy(Algorithm):
