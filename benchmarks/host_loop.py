@@ -12,7 +12,7 @@ from anypref.config.resolve import resolve
 from anypref.envs.sharing import Placement
 from anypref.envs.source import find
 from anypref.envs.task import open_task
-from anypref.envs.workers import usable_cores
+from anypref.machine import usable_cores
 
 REPEATS = 5
 EPISODE = 100  # steps

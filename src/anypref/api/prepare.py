@@ -17,10 +17,10 @@ from anypref.envs.objectives import learned_spec, refuse_negated_costs
 from anypref.envs.pilot import fly
 from anypref.envs.source import Source, find
 from anypref.envs.task import Task, open_task
-from anypref.envs.workers import usable_cores
 from anypref.errors import AnyprefError
 from anypref.evaluation.budget import FEWEST_EPISODES, require_measurable
 from anypref.evaluation.simulator import episode_cap
+from anypref.machine import usable_cores
 
 
 class Prepared(NamedTuple):

@@ -14,8 +14,9 @@ import numpy as np
 
 from anypref.envs.copies import Copies, LocalCopies, Recipe
 from anypref.envs.survey import SECONDS, Survey, random_play
-from anypref.envs.workers import WorkerCopies, usable_cores
+from anypref.envs.workers import WorkerCopies
 from anypref.errors import AnyprefError
+from anypref.machine import usable_cores
 from anypref.spec import Spec
 
 PATIENCE = 5.0  # seconds without an answer, past what the simulator should take, that are a hang

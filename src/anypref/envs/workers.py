@@ -1,6 +1,5 @@
 """Copies of a Gymnasium environment in worker processes, which step at the same time."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,10 +7,6 @@ from anypref.envs.copies import LocalCopies, Recipe, Results
 from anypref.envs.generators import GLOBAL, reseed
 from anypref.envs.processes import Worker, stop
 from anypref.errors import AnyprefError
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Share(LocalCopies):

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 
 from anypref.components.trees import take
 from anypref.errors import TooLargeError
+from anypref.machine import free_memory
 from anypref.spaces import ActionSpace, ObservationSpace
 from anypref.spec import Spec, Transition
 
@@ -89,7 +89,7 @@ def row_bytes(observations: ObservationSpace, actions: int, objectives: int) -> 
 
 def require_room(name: object, rows: int, size: int, advice: str) -> None:
     """`size` is the bytes of a row. Reading holds up to four copies, and some indices."""
-    need, free = rows * (4 * size + 80), psutil.virtual_memory().available
+    need, free = rows * (4 * size + 80), free_memory()
     if need > free:
         raise TooLargeError(
             f"{name} has about {rows:,} rows, which need about {need / 1e9:,.1f} GB of memory, "

@@ -18,10 +18,12 @@ from anypref.sweep.inputs import TEACHER, Layer, env_args_of
 TRIES = 3  # for a process that is killed
 
 
-def train(settings: Layer, folder: Path, home: Path, stop: threading.Event) -> str | None:
+def train(
+    settings: Layer, folder: Path, home: Path, stop: threading.Event, gpu: str | None = None
+) -> str | None:
     """Finish the run in `folder`, from its checkpoint if it has one. Gives why it failed, if so."""
     for _ in range(TRIES):
-        status, output = _attempt(settings, folder, home, stop)
+        status, output = _attempt(settings, folder, home, stop, gpu)
         if status == 0:
             return None
         if stop.is_set() or 0 < status < 128:
@@ -30,9 +32,12 @@ def train(settings: Layer, folder: Path, home: Path, stop: threading.Event) -> s
     return f"Its process was killed {TRIES} times, last by signal {abs(status) % 128}."
 
 
-def _attempt(settings: Layer, folder: Path, home: Path, stop: threading.Event) -> tuple[int, str]:
+def _attempt(
+    settings: Layer, folder: Path, home: Path, stop: threading.Event, gpu: str | None
+) -> tuple[int, str]:
     # Otherwise the first process on a GPU takes most of its memory.
     environment = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", **os.environ}
+    environment |= {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
     with (
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(

@@ -1,12 +1,12 @@
 """Run what is left of a sweep, and summarise all of it."""
 
 import contextlib
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from anypref.errors import AnyprefError
+from anypref.machine import usable_cores
 from anypref.store.folder import RunFolder
 from anypref.sweep.cluster import run_on_cluster
 from anypref.sweep.grid import read_cells, select
@@ -56,7 +56,7 @@ def run_sweep(
             ended = (
                 run_on_cluster(waiting, folder.path, scheduler)
                 if scheduler
-                else run_locally(waiting, folder.path, workers or _cores())
+                else run_locally(waiting, folder.path, workers or usable_cores())
             )
             with contextlib.closing(ended):
                 for count, (cell, failure) in enumerate(ended, 1):
@@ -65,7 +65,3 @@ def run_sweep(
                     outcome = f"failed: {failure}" if failure else "finished"
                     tell(f"[{count}/{len(waiting)}] {cell} {outcome}")
         return summarise(path.stem, cells, folder.path, failures)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

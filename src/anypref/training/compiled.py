@@ -1,6 +1,5 @@
 """The compiled driver: a whole chunk of a pure JAX environment in one call."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from anypref.algorithms.learner import Learner, State, Trajectory
 from anypref.components.trees import merge_axes, take
 from anypref.envs import faults
 from anypref.envs.precision import jit
+from anypref.machine import usable_cores
 from anypref.spaces import Array
 from anypref.spec import Observation, Outcome, Transition
 from anypref.training.copies import Copies
@@ -40,7 +40,7 @@ class CompiledDriver:
     def __init__(self, learner: Learner, mover: JaxMover, vectorise: int = 0) -> None:
         self.learner, self.mover, self.vectorise = learner, mover, vectorise
         self.start, self.named, self.close = mover.start, mover.named, mover.close
-        self.seeds_at_once = vectorise or os.cpu_count() or 1
+        self.seeds_at_once = vectorise or usable_cores()
         self.rounds = rounds_in_a_chunk(learner)
         self._chunk = jit(self._chunk_alone, donate_argnums=0)
         self._chunks = jit(self._chunks_together)

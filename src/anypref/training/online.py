@@ -1,6 +1,5 @@
 """Learning from an environment, through the compiled or the host driver."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +15,7 @@ from anypref.envs.task import EPISODE_CAP, Task
 from anypref.errors import AnyprefError
 from anypref.evaluation.budget import USUAL_EPISODES, default_limit
 from anypref.evaluation.simulator import Simulator
+from anypref.machine import usable_cores
 from anypref.spec import Spec
 from anypref.store.folder import RunFolder
 from anypref.training.copies import GymnasiumMover, LookupMover
@@ -99,7 +99,7 @@ class OnlineSetup(Setup):
         return self.settings.seeds > 1 and getattr(self.device, "platform", "cpu") != "cpu"
 
     def seeds_in_memory(self) -> int:
-        at_once = np.inf if self._vectorised() else os.cpu_count() or 1
+        at_once = np.inf if self._vectorised() else usable_cores()
         return 1 if self.watched else int(min(self.settings.seeds, at_once))
 
     def estimate(

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 
 from anypref.agent.model import Model
 from anypref.algorithms.algorithm import Algorithm, Problem
 from anypref.components.episodes import UNLIMITED, Counts
 from anypref.config.schema import Settings
 from anypref.errors import AnyprefError
+from anypref.machine import free_memory
 from anypref.spec import Spec
 from anypref.store.folder import RunFolder
 from anypref.training.driver import Driver
@@ -59,7 +59,7 @@ class Setup(ABC):
         for name, given in lists.items():
             if isinstance(given, tuple) and len(given) != len(names):
                 raise AnyprefError(f"{name} needs a number for each of: {', '.join(names)}.")
-        self.device, free = None, psutil.virtual_memory().available
+        self.device, free = None, free_memory()
         if needs_jax or algorithm.needs_jax or settings.device == "gpu":
             from anypref.training.runtime import find_device
 
