@@ -17,6 +17,7 @@ from anypref.store.folder import RunFolder
 
 TINY = {"network.hidden": [8], "network.conditioned": [8], "network.heads": 6, "update.batch": 8}
 TINY |= {"evaluation.steps": 500, "evaluation.checks": 2, "steps": 1200, "checkpoint_seconds": 0}
+AT_FIRST = {"totals": 0, "step": 0}
 TREE = {"env_args.depth": 2}
 RUNS = {
     "anchored": ("fruit-tree", TREE | {"algorithm": "anchored"}),
@@ -27,7 +28,8 @@ RUNS = {
         {"algorithm": "actor-critic", "max_episode_steps": 20},
     ),
     "ppo": ("fruit-tree", TREE | {"algorithm": "ppo"}),
-    "table": ("fruit-tree", TREE | {"algorithm": "table"}),
+    "table": ("deep-sea-treasure", {"algorithm": "table"}),
+    "derived": ("fruit-tree", TREE | {"algorithm": "table", "derive": "least=min(protein, fats)"}),
     "logged": ("log.csv", {"algorithm": "anchored", "steps": 100, "offline.support_updates": 50}),
 }
 
@@ -42,7 +44,8 @@ def behaviour(name, source):
     task = open_task(find("fruit-tree" if name == "logged" else source), settings)
     agent, obs = anypref.load(name), task.make().reset(seed=0)[0]
     weights = [[1] * len(agent.objectives), list(range(len(agent.objectives)))]
-    results = {"action": agent.act(obs, weights), "returns": agent.predict(obs, weights)}
+    results = {"action": agent.act(obs, weights, **AT_FIRST)}
+    results["returns"] = agent.predict(obs, weights, **AT_FIRST)
     results |= {"obs": obs, "front": agent.front.returns}
     return {"weights": weights} | {key: value.tolist() for key, value in results.items()}
 
@@ -61,6 +64,10 @@ def main():
         anypref.load("anchored").choose("protein", confirm=False, discounted=True).save(
             "choice.json"
         )
+        goal = {"derive": "near=-abs(time + 4)", "train": True, "episodes": 2}
+        trained = anypref.load("table").choose("near", **goal)
+        assert trained.trained
+        trained.save("trained-choice.json")
         expected = {name: behaviour(name, source) for name, (source, _) in RUNS.items()}
         Path("expected.json").write_text(json.dumps(expected))
         record = Path("logged/settings.json")

@@ -27,9 +27,17 @@ def sample(request, tmp_path):
 def test_agents_behave_as_when_they_were_saved(sample):
     for name, saved in json.loads((sample / "expected.json").read_text()).items():
         agent, arguments = anypref.load(sample / name), (saved["obs"], saved["weights"])
-        np.testing.assert_allclose(agent.act(*arguments), saved["action"], atol=1e-5)
-        np.testing.assert_allclose(agent.predict(*arguments), saved["returns"], 1e-4, 1e-4)
+        first = {"totals": 0, "step": 0}
+        np.testing.assert_allclose(agent.act(*arguments, **first), saved["action"], atol=1e-5)
+        np.testing.assert_allclose(agent.predict(*arguments, **first), saved["returns"], 1e-4, 1e-4)
         assert agent.front.returns.tolist() == saved["front"]
+
+
+@pytest.mark.parametrize("sample", range(2, FORMAT + 1), indirect=True)
+def test_a_trained_choice_earns_what_it_did(sample, cli):
+    file = sample / "trained-choice.json"
+    played = json.loads(cli("run", sample / "table", "--choice", file, "--json").stdout)
+    assert played["undiscounted"] == pytest.approx(anypref.Choice.load(file).returns)
 
 
 def test_runs_choices_and_logs_open(sample, cli):
