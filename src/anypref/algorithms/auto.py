@@ -143,8 +143,7 @@ def _sparse(facts: Facts, pilot: "Pilot") -> str | None:
     at nearly every step of a task whose episodes seldom reach their end.
     """
     assert facts.spec is not None
-    starts = np.cumsum(pilot.lengths) - pilot.lengths
-    totals = np.add.reduceat(pilot.rewards[: pilot.lengths.sum()], starts)
+    totals = pilot.totals
     steady = np.ptp(np.quantile(pilot.rewards, [0.01, 0.99], axis=0), axis=0) == 0
     idle = (np.ptp(totals, axis=0) == 0) | ((totals != 0).mean(axis=0) <= 1 / 3)
     searching = steady & (idle | (np.median(pilot.rewards, axis=0) != 0))

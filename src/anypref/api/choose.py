@@ -55,7 +55,9 @@ def choose_by_playing(
         if request.goal.discounted and agent.gamma < 1:
             raise
         raise UnmetError(f"{error} Training towards the goal may meet it: add --train.") from None
-    return choice if request.added or not _holds_dents(agent) else replace(choice, advice="")
+    if choice.advice and not request.added and _holds_dents(agent):
+        return replace(choice, advice="")
+    return choice
 
 
 def _holds_dents(agent: Agent) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -68,24 +69,28 @@ class Searcher:
             found = search(trials, known, self.request, budget, self.episodes, rng, searches=2)
         return answer(self.agent, self.request, *found, trained=trained)
 
+    @cached_property
+    def _training_totals(self) -> np.ndarray:
+        """The run's training episodes, in the goal's columns."""
+        agent, request = self.agent, self.request
+        if agent.path is None:
+            return np.zeros((0, len(request.goal.objectives)))
+        totals = training_totals(RunFolder(agent.path), agent.spec, request.derivation)
+        return np.hstack([totals, totals[:, [column for column, _ in request.cvar_columns]]])
+
     @contextlib.contextmanager
     def playing(self, model: Model, stream: int) -> Iterator[tuple[Trials, np.random.Generator]]:
         """Each `stream` has seeds of its own, which measuring the front never used."""
         agent, request = self.agent, self.request
-        rng, simulator = (
-            np.random.default_rng([self.seed, stream]),
-            Simulator(self.task, self.settings),
-        )
+        rng = np.random.default_rng([self.seed, stream])
+        simulator = Simulator(self.task, self.settings)
         with (
             contextlib.closing(simulator),
             one_blas_thread(),
             seeded_globals(int(rng.integers(2**31))),
         ):
             trials = Trials(model, simulator, request.derivation, request.cvar_columns)
-            if agent.path is not None:
-                totals = training_totals(RunFolder(agent.path), agent.spec, trials.derivation)
-                tails = totals[:, [column for column, _ in trials.cvars]]
-                trials.tails.add_training(np.hstack([totals, tails]))
+            trials.tails.add_training(self._training_totals)
             trials.tails.chance |= self.chance or bool(agent.measured.policies.stderr.any())
             try:
                 yield trials, rng

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from anypref.config.schema import Settings
 from anypref.derived import FUNCTION, derived_spec, read_definitions
 from anypref.envs.rewards import plain_name
@@ -84,8 +82,7 @@ def learned_spec(task: "Task", settings: Settings) -> Spec:
 
 def refuse_negated_costs(task: "Task", pilot: "Pilot") -> None:
     """Minimising a cost that is already negative would seek the dearest policy."""
-    starts = np.cumsum(pilot.lengths) - pilot.lengths
-    totals = np.add.reduceat(pilot.rewards[: pilot.lengths.sum()], starts) * task.spec.signs
+    totals = pilot.totals * task.spec.signs
     for name, paid in zip(task.spec.objectives, totals.T, strict=True):
         if name in task.spec.costs and paid.max() <= 0 > paid.min():
             raise AnyprefError(

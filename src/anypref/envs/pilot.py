@@ -29,6 +29,12 @@ class Pilot(NamedTuple):
         return len(self.rewards)
 
     @property
+    def totals(self) -> np.ndarray:
+        """Of each episode: [episodes, M]."""
+        starts = np.cumsum(self.lengths) - self.lengths
+        return np.add.reduceat(self.rewards[: self.lengths.sum()], starts)
+
+    @property
     def fixed_length(self) -> int | None:
         """The step at which every episode terminated, if there is one."""
         fixed = self.terminated.all() and not np.ptp(self.lengths)

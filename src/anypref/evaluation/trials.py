@@ -36,12 +36,8 @@ class Trials:
         cvars: Sequence[tuple[int, float]] = (),
     ) -> None:
         """Each of `cvars` is a column and a share of the episodes."""
-        self.model, self.simulator, self.derivation, self.cvars = (
-            model,
-            simulator,
-            derivation,
-            cvars,
-        )
+        self.model, self.simulator = model, simulator
+        self.derivation, self.cvars = derivation, cvars
         columns = len(derivation.spec.objectives) if derivation else simulator.objectives
         self.tails = Tails(columns + len(cvars))
         self.per_decision = simulator.values / VALUES_PER_STEP  # the network's work, in steps

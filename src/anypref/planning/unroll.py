@@ -52,11 +52,8 @@ class Unrolled:
     def __init__(self, task: Outcomes, derivation: Derivation, horizon: int, room: float) -> None:
         """`room` is the most pairs of a node and an outcome, in all layers together."""
         assert derivation.spec.memory is not None
-        self.task, self.derivation, self.columns = (
-            task,
-            derivation,
-            [*derivation.spec.memory.columns],
-        )
+        self.task, self.derivation = task, derivation
+        self.columns = [*derivation.spec.memory.columns]
         self.exact, self.branches, self.layers = True, 0, list[Layer]()
         states, actions = task.legal.shape
         check_size(horizon * states, MAX_BRANCHES, "steps × states", "steps or states")
@@ -194,9 +191,8 @@ class Unrolled:
         (actions, values), reach, chances = self.solve(recipes), self.start[:, None], []
         for layer, chosen in zip(self.layers, actions, strict=True):
             chances.append(reach.max(axis=1))
-            chances[-1][np.unique(layer.state, return_index=True)[1]] += (
-                1  # one of each state stays
-            )
+            # One node of each state always stays.
+            chances[-1][np.unique(layer.state, return_index=True)[1]] += 1
             flow = np.zeros((len(chosen), self.task.legal.shape[1], len(recipes)))
             np.put_along_axis(flow, chosen[:, None].astype(int), reach[:, None], axis=1)
             reach = layer.onward.T @ flow.reshape(-1, len(recipes))
