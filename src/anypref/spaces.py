@@ -301,9 +301,10 @@ class ActionSpace(Record):
             table = asarray(self.table())
             return lambda flat: table[flat]
         low, high = map(asarray, np.array([self.low, self.high], self.dtype))
+        half, middle = high / 2 - low / 2, high / 2 + low / 2
 
         def decode(flat: Array) -> Array:
-            actions = flat.astype(low.dtype) * (high / 2 - low / 2) + (high / 2 + low / 2)
+            actions = flat.astype(low.dtype) * half + middle
             return actions.clip(low, high).reshape(-1, *self.shape)
 
         return decode
@@ -330,7 +331,7 @@ class ActionSpace(Record):
         have as many flags.
         """
         if mask is None:
-            return np.ones((1, self.size), bool)
+            return ~np.zeros((1, self.size), bool)  # which is quicker than np.ones
         if self.shape and isinstance(mask, tuple) and tuple(map(np.size, mask)) == self.counts:
             return np.all(np.meshgrid(*mask, indexing="ij"), axis=0).reshape(1, -1)
         try:

@@ -9,7 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 from gymnasium import spaces
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector.utils import batch_space, iterate
 from untrained import settings_for, untrained_model
 
 from anypref.agent.agent import Agent
@@ -121,6 +121,17 @@ def check(agent, space=PLAIN, count=200):
     assert_same(agent, running, obs, weights[-1:], mask[:1])
     assert_same(agent, running, sample(space, 1), weights)
     assert_same(agent, running, sample(space, 1), weights[-1:])
+    check_control_loop(agent, space, obs, weights[-2:], mask)
+
+
+def check_control_loop(agent, space, obs, weightings, mask):
+    """One observation at a time under the same weights, which soon takes a shortcut."""
+    singles = list(iterate(batch_space(space, len(mask)), obs))[:20]
+    for weights in weightings:
+        masked, plain = agent.act(obs, weights, mask), agent.act(obs, weights)
+        for row, one in enumerate(singles):
+            assert np.array_equal(agent.act(one, weights, mask[row]), masked[row])
+            assert np.array_equal(agent.act(one, weights), plain[row])
 
 
 KINDS = {

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
+from anypref.agent.actors import Actors
 from anypref.agent.choice import Choice
 from anypref.agent.choosing import UNPLAYED, choose_from_table, make_choice
 from anypref.agent.model import Model, Policy
@@ -53,6 +54,7 @@ class Agent:
         self.spec = model.spec
         self.objectives = self.spec.objectives
         self._decode = self.spec.actions.decoder()
+        self._actors = Actors()
         # `anypref.load` supplies it, because an agent knows nothing of environments.
         self.choose_by_playing: Callable[..., Choice] | None = None
 
@@ -104,7 +106,8 @@ class Agent:
         A policy for a derived objective also needs `totals`, the plain sums of the environment's
         rewards so far, in order or by name, and `step`, counted from 0. Others ignore them.
         """
-        actions, batched = self._apply(Model.actions, self.select(weights), obs, mask, totals, step)
+        policy, actor = self._actors.serving(weights, self.selection, self.select)
+        actions, batched = self._apply(actor, policy, obs, mask, totals, step)
         chosen = self._decode(actions)
         return chosen if batched else self.spec.actions.single(chosen)
 
@@ -265,6 +268,8 @@ class Agent:
         """`function` of the model for each pair of observation and weights: [B, ...]."""
         model, condition = policy.model or self.model, policy.condition
         observation, batched = model.spec.observe(*inputs)
+        if not batched and condition.ndim == len(observation.mask) == 1:
+            return function(model, observation, condition[None, None])[0], False
         rows, count = len(observation.vector), len(condition) if condition.ndim == 2 else 1
         if len(observation.mask) not in (1, rows) or (count not in (1, rows) and rows != 1):
             raise AnyprefError(

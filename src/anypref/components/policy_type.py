@@ -31,8 +31,12 @@ class PolicyType(ABC):
     # Whether it was trained on the results of its own policy at all weights. With chance, a short
     # list of its policies then serves worse than it does, by less than measuring can show.
     on_policy: bool = False
+    # What a control loop can reuse: the NumPy "calls" of `act`, if they are the same for every
+    # observation, or its answers, if the "observations" themselves come again.
+    repeats: Literal["calls", "observations"] | None = None
 
     def __init_subclass__(cls) -> None:
+        cls.repeats = vars(cls).get("repeats")  # a subclass may act in another way
         if "name" in vars(cls):
             _DEFINED[cls.name] = cls
 

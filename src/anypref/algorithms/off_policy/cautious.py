@@ -18,7 +18,7 @@ USUAL = 0.5  # its actions are at least this likely in the log, relative to the 
 class CautiousQNetwork(QNetwork):
     """Where a log can't vouch for bolder policies, these are left to fall back on."""
 
-    name = "cautious-q-network"
+    name, repeats = "cautious-q-network", "calls"
 
     def act(self, tensors: Tensors, observation: Observation, conditions: Array) -> Array:
         return self._either(super().act, tensors, observation, conditions)

@@ -14,7 +14,7 @@ class PpoNetwork(Network):
     critic gives returns divided by `value_scales`, which follow their size as training goes.
     """
 
-    name, on_policy = "ppo", True
+    name, on_policy, repeats = "ppo", True, "calls"
     input_layers = ("actor.observation.weight", "critic.observation.weight")
 
     def layer_shapes(self) -> Shapes:

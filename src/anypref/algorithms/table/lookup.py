@@ -28,7 +28,7 @@ class Lookup(PolicyType):
         conditions [N, M + 1]                 the anchors
     """
 
-    name, description = "table", Record
+    name, description, repeats = "table", Record, "observations"
 
     def shapes(self) -> Shapes:
         return {"scales": (self.objectives,)}

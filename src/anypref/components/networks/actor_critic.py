@@ -18,7 +18,7 @@ class ActorCritic(Network):
     computed once for all weights, and a few weights count as much as many features.
     """
 
-    name = "actor-critic"
+    name, repeats = "actor-critic", "calls"
     value_layers = tuple(f"output.{critic}" for critic in CRITICS)
     input_layers = tuple(f"{name}.observation.weight" for name in ("actor", *CRITICS))
 

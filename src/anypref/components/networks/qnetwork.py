@@ -12,6 +12,7 @@ from anypref.components.policy_type import Shapes, Tensors
 from anypref.spaces import Array
 from anypref.spec import Observation, Spec
 
+OUTPUT = ("output.weight", "output.bias")
 AUGMENTATION = 0.01  # the weight of the plain sum in a Chebyshev score, so that nothing is wasted
 
 
@@ -22,7 +23,7 @@ def action_classifier(network: Network, hidden: tuple[int, ...]) -> "QNetwork":
 
 
 class QNetwork(Network):
-    name = "q-network"
+    name, repeats = "q-network", "calls"
     value_layers, input_layers = ("output",), ("torso.0.weight",)
 
     def __init__(self, spec: Spec, architecture: Architecture) -> None:
@@ -63,7 +64,8 @@ class QNetwork(Network):
         if self.has_heads:
             q = dense(tensors, "output", x)
             q = xp.transpose(q, (1, 2, 0)) if design.members else q
-            return q.reshape(-1, *self.outputs, self.heads)
+            heads = math.prod(q.shape[1:]) // math.prod(self.outputs)
+            return q.reshape(-1, *self.outputs, heads)
         batch, count = x.shape[0], weights.shape[1]
         shared = 0
         if design.kind == "factored":
@@ -105,12 +107,16 @@ class QNetwork(Network):
         Of a network's heads, each weight takes the nearest, or where `envelope` [B or 1, W] is
         set, the one whose value for the action serves it best.
         """
-        q = self(tensors, observation, weights, xp)
         if not self.has_heads:
-            return q
+            return self(tensors, observation, weights, xp)
         head = nearest_anchor(tensors["anchors"], weights)[:, None, None]
         # Flags that are being traced can't be read, so any of them may be set.
-        if self.heads > 1 and (not isinstance(envelope, bool | np.ndarray) or np.any(envelope)):
+        own = isinstance(envelope, bool | np.ndarray) and not np.any(envelope)
+        if own and isinstance(head, np.ndarray) and head.size == 1 < self.architecture.heads:
+            one = {n: tensors[n][..., head.item() :: self.heads].copy() for n in OUTPUT}
+            return self(tensors | one, observation, weights, xp)
+        q = self(tensors, observation, weights, xp)
+        if self.heads > 1 and not own:
             best = (weights[:, None] @ q).argmax(axis=-1)[:, :, None]
             head = best if envelope is True else xp.where(envelope[:, None, None], best, head)
         return xp.take_along_axis(q, head, axis=-1)
