@@ -12,6 +12,7 @@ from anypref.algorithms.q_learning.update import QUpdate
 from anypref.components.episodes import Counts
 from anypref.envs.adapter import GymnasiumAdapter
 from anypref.envs.fruit_tree import FruitTree
+from anypref.training import stacks
 from anypref.training.compiled import LISTED, CompiledDriver
 
 # Squared losses and uniform replay, under which rounding differences stay small.
@@ -79,6 +80,29 @@ def test_seeds_learn_the_same_alone_in_threads_and_vectorised():
         for one, other in zip(alone, runs, strict=True):
             assert_same_learning(one, other)
     assert episodes(alone[0]).tolist() != episodes(alone[1]).tolist()
+
+
+@pytest.mark.slow
+def test_vectorised_seeds_keep_replay_stacked_while_they_end_at_different_times(monkeypatch):
+    monkeypatch.setattr(stacks, "LARGE", 1000)
+    setup = small("deep-sea-treasure", episodes=120)
+    setup.driver = CompiledDriver(setup.learner, setup.driver.mover, 2)
+    runs = [begun(setup, seed) for seed in (0, 1)]
+    advance(*runs)
+    parts = [run.state.learned.experience.replay.data.action for run in runs]
+    assert stacks.stacked(parts, 2) is parts[0].stack
+    assert stacks.stacked(parts[:1], 2) is not parts[0].stack  # which the other seed still needs
+    runs = [begun(setup, seed) for seed in (0, 1)]
+    while active := [run for run in runs if not run.notes.finished]:
+        advance(*[run for run in active if run.notes.warming_up] or active)
+    assert runs[0].notes.counts.steps != runs[1].notes.counts.steps
+    for run in runs:
+        saved = run.learner.save(run.state)["replay"]
+        assert saved["terminated"].sum() + saved["truncated"].sum() >= 120
+        assert len(saved["action"]) >= run.notes.counts.steps
+        assert saved["reward"][: run.notes.counts.steps].sum(axis=0) == pytest.approx(
+            episodes(run)[:, 3:].sum(axis=0), rel=0.02
+        )
 
 
 @pytest.mark.parametrize("adapt", [lambda env: env, GymnasiumAdapter], ids=["compiled", "host"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -18,6 +19,7 @@ from anypref.spec import Observation, Outcome, Transition
 from anypref.training.copies import Copies
 from anypref.training.driver import Chunk, Job, Orders, rounds_in_a_chunk
 from anypref.training.jax_copies import JaxMover, for_checking, key_data
+from anypref.training.stacks import Part, replaced, split
 
 LISTED = 4096  # the most episodes of a chunk that leave the device. The rest are only counted
 
@@ -43,12 +45,18 @@ class CompiledDriver:
         self.seeds_at_once = vectorise or usable_cores()
         self.rounds = rounds_in_a_chunk(learner)
         self._chunk = jit(self._chunk_alone, donate_argnums=0)
-        self._chunks = jit(self._chunks_together)
+        self._chunks = jit(self._chunks_together, donate_argnums=0)
 
     def advance(self, jobs: Sequence[Job]) -> list[Chunk]:
         if self.vectorise:
+            stacks, states = split([job.state for job in jobs], self.vectorise)
             padded = [*jobs, *[jobs[0]] * (self.vectorise - len(jobs))]
-            results = self._chunks([job[:3] for job in padded])
+            small = [(state, *job[1:3]) for state, job in zip(states, padded, strict=True)]
+            stacks, results = self._chunks(stacks, small)
+            results = [
+                replaced(result, {place: Part(x, row, len(jobs)) for place, x in stacks.items()})
+                for row, result in enumerate(results)
+            ]
         elif len(jobs) == 1:
             results = [self._chunk(*jobs[0][:3])]
         else:
@@ -117,15 +125,20 @@ class CompiledDriver:
     def _chunk_alone(self, state: State, copies: Copies, orders: Orders) -> tuple:
         return self._loop(self._round, state, copies, self._new_record(), orders)
 
-    def _chunks_together(self, jobs: list[tuple]) -> list[tuple]:
+    def _chunks_together(self, stacks: dict[int, Array], jobs: list[tuple]) -> tuple:
+        """`stacks` holds the states' large leaves, and comes back apart from them too."""
         # The loops' conditions stay shared: one for each seed would copy replay on every turn.
         whole = [(state, copies, self._new_record(), orders) for state, copies, orders in jobs]
-        *carry, orders = jax.tree.map(lambda *leaves: jnp.stack(leaves), *whole)
+        *carry, orders = replaced(jax.tree.map(lambda *x: jnp.stack(x), *whole), stacks)
         round_ = jax.vmap(self._round, (0, 0, 0, Orders(0, 0, 0, 0, None)))
         state, copies, record = carry
         shared = orders._replace(warming_up=orders.warming_up[0])
         results = self._loop(round_, state, copies, record, shared)
-        return [jax.tree.map(lambda x, seed=seed: x[seed], results) for seed in range(len(jobs))]
+        leaves = jax.tree.leaves(results)
+        rest = replaced(results, dict.fromkeys(stacks, jnp.zeros(len(jobs), bool)))
+        return {place: leaves[place] for place in stacks}, [
+            jax.tree.map(itemgetter(i), rest) for i in range(len(jobs))
+        ]
 
 
 def _note(record: Record, rows: Trajectory, ended: Array, episodes: Array) -> Record:
