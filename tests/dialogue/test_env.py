@@ -107,8 +107,8 @@ def test_rules_score_as_in_pydial(simulators, channel, policy, error_rate, succe
 @pytest.mark.slow
 def test_random_actions_score_about_as_in_pydial(simulators):
     brevity, won = simulators["single"].play(random_allowed(0), COUNT).T
-    # The target is 8 points, and docs/dialogue.md reports the miss. This keeps it from growing.
-    assert 5 * won.mean() == pytest.approx(52, abs=10)
+    more = [simulators["single"].play(random_allowed(s), COUNT, s)[:, 1] for s in range(1, 6)]
+    assert 5 * np.mean([won, *more]) == pytest.approx(52, abs=8)
     assert -brevity.mean() == pytest.approx(18.6, abs=1.5)
     assert brevity.min() == -25 and set(won[brevity == -25]) == {0, 20}  # judged at timeouts too
 

@@ -124,6 +124,13 @@ def test_an_answer_wins_for_the_right_venue_only(tell):
     assert (said.kind == Says.ALTERNATIVES).all() and not won.any() and not user.answered.any()
 
 
+def test_correcting_a_guess_clears_the_answers_too(tell):
+    guess = {"slot": FOOD, "values": [GOAL[FOOD] + 1, UNSAID, UNSAID]}
+    user, _, won = tell(Replies.CONFIRM, guess, venue=0, answered=True)
+    assert not user.answered.any() and not won.any()
+    assert tell(Replies.CONFIRM, guess | {"values": GOAL}, venue=0, answered=True)[2].all()
+
+
 def test_another_venue_clears_the_answers(tell):
     user = tell(Replies.OFFER, OFFER, venue=5, answered=True, reconsidered=True)[0]
     assert (user.answered == OFFER["items"]).all()

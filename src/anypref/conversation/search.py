@@ -19,20 +19,16 @@ from anypref.envs.precision import jit
 
 
 @lru_cache(maxsize=8)
-def _compiled(domain: Domain, hang_up: bool) -> tuple[Any, ...]:
-    system = System(domain, hang_up)
-    return (
-        jit(system.hear),
-        jit(system.observe),
-        jit(system.speak),
-        jit(tracker.note),
-    )
+def _compiled(domain: Domain, hang_up: bool, grounded: bool) -> tuple[Any, ...]:
+    system = System(domain, hang_up, grounded)
+    return jit(system.hear), jit(system.observe), jit(system.speak), jit(system.note)
 
 
 class Search:
     def __init__(self, system: System) -> None:
         self.system, self.domain = system, system.domain
-        self._hear, self._observe, self._speak, self._note = _compiled(self.domain, system.hang_up)
+        compiled = _compiled(self.domain, system.hang_up, system.grounded)
+        self._hear, self._observe, self._speak, self._note = compiled
         self.belief = system.start()
         self.refused: list[tuple[str, str]] = []
         self.backups: list[tuple[str, str]] = []  # to try where a first choice finds nothing

@@ -58,7 +58,8 @@ BUILT_IN = {
         "dialogue.env:RestaurantDialogue",
         DIALOGUE,
         None,  # it ends by itself, after `turns`
-        "error_rate=0.15, turns=25, channel=single|graded, hang_up=false, database=FILE",
+        "error_rate=0.15, turns=25, channel=single|graded, hang_up=false, database=FILE, "
+        "objectives=brevity,success,coherence,clarity",
     ),
 }
 

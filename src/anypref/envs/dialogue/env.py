@@ -1,5 +1,6 @@
 """Restaurant dialogue (Yang, 2018, chapter 5): a simulated user, a noisy channel and the system."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -13,9 +14,11 @@ from anypref.envs.dialogue.acts import Replies, Says, SystemAct, UserAct
 from anypref.envs.dialogue.arrays import below, either
 from anypref.envs.dialogue.channels import CHANNELS
 from anypref.envs.dialogue.columns import Columns, choose_columns
+from anypref.envs.dialogue.domain import UNSAID
 from anypref.envs.dialogue.generated import generated_domain
 from anypref.envs.dialogue.goals import possible_goals
 from anypref.envs.dialogue.habits import dice_size, roll
+from anypref.envs.dialogue.manners import clarity, coherence
 from anypref.envs.dialogue.reactions import react
 from anypref.envs.dialogue.summary import block_sizes, describe
 from anypref.envs.dialogue.system import System
@@ -27,6 +30,7 @@ from anypref.errors import AnyprefError, unknown
 from anypref.spaces import Array
 
 SUCCESS = 20
+OBJECTIVES = (*DIALOGUE, "coherence", "clarity")
 MAX_TURNS = 1000
 
 
@@ -37,12 +41,12 @@ class Dialogue(NamedTuple):
     said: UserAct  # before any error
     belief: Belief
     turns: Array
+    stated: Array = None  # bool [S]: the slots that the user has given, where that counts
 
 
 class RestaurantDialogue:
     """A step is the system's reply and the user's next act. docs/dialogue.md has the options."""
 
-    objective_names = DIALOGUE
     default_steps = 30_000
 
     def __init__(
@@ -55,7 +59,9 @@ class RestaurantDialogue:
         search_columns: Columns | None = None,
         request_columns: Columns | None = None,
         name_column: str | None = None,
+        objectives: Sequence[str] | str = DIALOGUE,
     ) -> None:
+        self.objective_names = names = _read_objectives(objectives)
         _check_options(error_rate, turns, channel, hang_up)
         columns = search_columns, request_columns, name_column
         self.saved_args: dict[str, Any] = {}
@@ -71,13 +77,16 @@ class RestaurantDialogue:
             raise AnyprefError("Columns can be named only for your own table. Give database=FILE.")
         else:
             self.domain = domain = generated_domain()
-        self.system = System(domain, bool(hang_up))
+        self.system = System(domain, bool(hang_up), grounded=not {*names} <= {*DIALOGUE})
         self.channel = CHANNELS[channel](domain, error_rate)
         self.goals = possible_goals(domain)
         self.max_episode_steps = turns
-        self.reference = (-turns - 1.0, -1.0)
-        self.arrival_rewards = np.array([[-1, 0], [-1, SUCCESS]], np.float32)
-        self.observation_space = gymnasium.spaces.Box(0, 1, (sum(block_sizes(domain)),))
+        slots = len(domain.slots)
+        steps = dict(zip(OBJECTIVES, [(-1, -1), (0, SUCCESS), (-2, 0), (0, slots)], strict=True))
+        self.arrival_rewards = np.array([steps[name] for name in names], np.float32).T
+        self.reference = tuple((turns * self.arrival_rewards[0] - 1).tolist())
+        size = sum(block_sizes(domain)) + 3 * slots * self.system.grounded
+        self.observation_space = gymnasium.spaces.Box(0, 1, (size,))
         self.action_space: gymnasium.Space = gymnasium.spaces.Discrete(
             len(self.system.action_names)
         )
@@ -91,7 +100,8 @@ class RestaurantDialogue:
         user = new_user(self.domain, self.goals, draws[1 : 1 + size], patience)
         belief = self.system.start()
         user, said, belief = self._listen(user, belief, np.False_, draws[1 + size :])
-        return Dialogue(user, said, belief, jnp.int32(0)), self.system.observe(belief)
+        stated = said.values[:-1] != UNSAID if self.system.grounded else None
+        return Dialogue(user, said, belief, jnp.int32(0), stated), self.system.observe(belief)
 
     def step(self, state: Dialogue, action: Array, key: Array) -> tuple[Dialogue, Step]:
         draws = jax.random.uniform(key, (1 + self._turn_size,))
@@ -100,10 +110,18 @@ class RestaurantDialogue:
         # Running out of turns terminates: success is paid then, so no value may follow it.
         parted = (state.said.kind == Says.GOODBYE) | (act.kind == Replies.GOODBYE)
         over = parted | (turns >= self.max_episode_steps)
-        reward = jnp.array([-1.0, SUCCESS * (over & succeeded(self.domain, state.user))])
+        paid = {"brevity": -1.0, "success": SUCCESS * (over & succeeded(self.domain, state.user))}
         reply = self._listen(state.user, belief, _same(act, state.belief.last), draws[1:])
         user, said, belief = either(over, (state.user, state.said, belief), reply)
-        return Dialogue(user, said, belief, turns), Step(self.system.observe(belief), reward, over)
+        stated = None
+        if (grounding := state.belief.grounding) is not None:
+            paid["coherence"] = coherence(state.stated, state.said, act)
+            paid["clarity"] = clarity(grounding, self.system.believed(state.belief), act)
+            # After a change of mind, asking again is no fault.
+            stated = (state.stated & (user.goal == state.user.goal)) | (said.values[:-1] != UNSAID)
+        reward = jnp.array([paid[name] for name in self.objective_names], jnp.float32)
+        step = Step(self.system.observe(belief), reward, over)
+        return Dialogue(user, said, belief, turns, stated), step
 
     def teacher(self, observation: Array, mask: Array) -> Array:
         """The hand-crafted policy's action or, where that is masked, the simple policy's."""
@@ -127,6 +145,16 @@ def _same(one: SystemAct, other: SystemAct) -> Array:
     """Whether the user hears the same words. An offer and an answer can sound alike."""
     alike = jax.tree.map(jnp.array_equal, one, other)
     return jnp.array(alike._replace(kind=alike.kind | (one.venue >= 0))).all()
+
+
+def _read_objectives(given: Any) -> tuple[str, ...]:
+    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+    if not isinstance(names, Sequence) or not names or len({*map(str, names)}) < len(names):
+        raise AnyprefError(f"objectives is {given!r}. List some of {', '.join(OBJECTIVES)}, once.")
+    for name in names:
+        if name not in OBJECTIVES:
+            raise unknown("objective", str(name), OBJECTIVES)
+    return tuple(names)
 
 
 def _check_options(error_rate: Any, turns: Any, channel: Any, hang_up: Any) -> None:

@@ -70,7 +70,8 @@ def _judge(
     # What was told before a check is wanted of any later venue too.
     wanted = user.wanted | (act.items & checks) | _as_items(changed & hides & (value != ANY), user)
 
-    forgets = named & ((act.venue != user.venue) | corrects | refuses)
+    # Any correction, of a guess or a failed search too, voids what the user had been told.
+    forgets = (corrects & ~leaves) | (named & ((act.venue != user.venue) | corrects | refuses))
     chosen = settles & (np.arange(len(wanted)) == name)
     user = user._replace(
         goal=goal,

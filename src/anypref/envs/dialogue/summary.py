@@ -64,6 +64,8 @@ def observe(domain: Domain, belief: Belief, summary: Summary) -> Array:
         jnp.stack([found_nothing(belief.last), belief.last.venue != UNSAID]),
         summary.searches.ravel(),
     ]
+    if belief.grounding is not None:
+        blocks.append(belief.grounding.observed(summary.accepted[:-1]))
     return jnp.clip(jnp.concatenate(blocks, dtype=jnp.float32), 0, 1)
 
 

@@ -12,6 +12,7 @@ from anypref.envs.dialogue import tracker
 from anypref.envs.dialogue.acts import Heard, Replies, SystemAct
 from anypref.envs.dialogue.arrays import either, first_of, pick
 from anypref.envs.dialogue.domain import ANY, UNSAID, Domain
+from anypref.envs.dialogue.manners import Grounding
 from anypref.envs.dialogue.summary import Summary, observe, summarise
 from anypref.envs.dialogue.tracker import Belief, Method
 from anypref.envs.protocol import Observation
@@ -36,8 +37,9 @@ class Move(IntEnum):
 class System:
     """Each turn is `hear`, `observe`, then `speak`. All are pure, and faster under `jax.jit`."""
 
-    def __init__(self, domain: Domain, hang_up: bool = False) -> None:
-        self.domain, self.hang_up = domain, hang_up
+    def __init__(self, domain: Domain, hang_up: bool = False, grounded: bool = False) -> None:
+        """If `grounded`, it also observes what it has asked, read back and searched with."""
+        self.domain, self.hang_up, self.grounded = domain, hang_up, grounded
         slots = range(len(domain.slots))
         actions = [(m, s) for m in Move for s in (slots if m < Move.OFFER else [UNSAID])]
         self._actions = np.array(actions, np.int32)
@@ -51,7 +53,18 @@ class System:
         return int((self._actions[:, 0] == move).argmax())
 
     def start(self) -> Belief:
-        return tracker.start(self.domain)
+        grounding = Grounding.start(len(self.domain.slots)) if self.grounded else None
+        return tracker.start(self.domain)._replace(grounding=grounding)
+
+    def believed(self, belief: Belief) -> Array:
+        """The value [S] that a search would use for each slot, or UNSAID."""
+        return summarise(self.domain, belief).accepted[:-1]
+
+    def note(self, belief: Belief, act: SystemAct) -> Belief:
+        """Remember what it has just said."""
+        if belief.grounding is not None:
+            belief = belief._replace(grounding=belief.grounding.after(act, self.believed(belief)))
+        return tracker.note(belief, act)
 
     def hear(self, belief: Belief, heard: Heard) -> Belief:
         return tracker.hear(belief, heard)
@@ -85,7 +98,9 @@ class System:
         act = self._fill(belief, move, slot, draw)
         act = either(move == Move.REPEAT, belief.last, act)
         belief = belief._replace(wants_other=belief.wants_other & (move != Move.ALTERNATIVE))
-        return either(move == Move.RESTART, self.start(), tracker.note(belief, act)), act
+        belief = self.note(belief, act)
+        anew = self.start()._replace(grounding=belief.grounding)
+        return either(move == Move.RESTART, anew, belief), act
 
     def _subject(self, belief: Belief, summary: Summary) -> Array:
         """The venue that a question is about: the name heard, else the last offer."""

@@ -9,6 +9,7 @@ import numpy as np
 from anypref.envs.dialogue.acts import Heard, Replies, Says, SystemAct
 from anypref.envs.dialogue.arrays import first_of
 from anypref.envs.dialogue.domain import ANY, UNSAID, Domain
+from anypref.envs.dialogue.manners import Grounding
 from anypref.spaces import Array
 
 
@@ -46,6 +47,7 @@ class Belief(NamedTuple):
     venue: Array  # the last one named, or UNSAID
     offered: Array  # bool [V]: named since a search last found nothing
     last: SystemAct
+    grounding: Grounding | None = None  # where coherence or clarity is an objective
 
 
 def start(domain: Domain) -> Belief:

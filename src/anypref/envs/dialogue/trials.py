@@ -37,11 +37,11 @@ class Trials:
     def play(
         self, policy: Policy, count: int, seed: int = 0, error_rate: float | None = None
     ) -> np.ndarray:
-        """[count, 2]: each dialogue's undiscounted brevity and success."""
+        """[count, M]: each dialogue's totals."""
         rate = np.float32(self.env.channel.error_rate if error_rate is None else error_rate)
         keys: Any = partial(np.random.default_rng(seed).integers, 2**32, size=(count, 2), dtype="I")
         state, observation = self.reset(rate, keys())
-        returns, live = np.zeros((count, 2)), np.ones(count, bool)
+        returns, live = np.zeros((count, len(self.env.objective_names))), np.ones(count, bool)
         while live.any():
             actions = np.asarray(policy(*map(np.asarray, observation)), np.int32)
             state, (observation, reward, ended, _) = self.step(rate, state, actions, keys())
