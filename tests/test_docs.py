@@ -1,6 +1,7 @@
 """The docs' Python runs as written, and their links and commands exist."""
 
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -54,3 +55,10 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_tables_of_results_are_those_of_the_recorded_seeds():
+    filled = runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))["filled"]
+    assert sum("<!-- table:" in page.read_text("utf-8") for page in PAGES) > 1
+    for page in PAGES:
+        assert filled(page) == page.read_text("utf-8"), "run benchmarks/tables.py"

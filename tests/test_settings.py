@@ -59,7 +59,7 @@ def test_the_thesis_preset_is_the_algorithm_as_printed():
         ({"preset": "paper"}, "anchored has no preset 'paper'.*envelope"),
         ({"algorithm": "fixed"}, "--weights"),
         ({"algorithm": "anchored", "weights": [1, 0]}, "'fixed'"),
-        ({"loss.vector": "cubic"}, "'squared' or 'absolute'"),
+        ({"loss.vector": "cubic"}, "'squared', 'absolute' or"),
         ({"algorithm": "naive", "target.envelope": True}, "naive does not use target.envelope"),
         ({"algorithm": "envelope", "network.heads": 4}, "uses network.heads: 'anchored'"),
         ({"algorithm": "anchored", "ols.steps": 4}, "not use ols.steps.*'dol-pr'"),
@@ -117,7 +117,7 @@ def test_a_file_saved_on_windows_reads_and_a_broken_one_gives_its_line(tmp_path)
         read_file(path)
 
 
-def test_defaults_follow_the_time_limit_and_the_potential():
+def test_defaults_follow_the_time_limit():
     def settled(source, **given):
         settings = prepare_run(source, [{"algorithm": "anchored"}, given]).settings
         return settings.target.twin, settings.exploration.curiosity
@@ -125,6 +125,19 @@ def test_defaults_follow_the_time_limit_and_the_potential():
     assert settled("deep-sea-treasure") == (False, 0.5)
     assert settled("deep-sea-treasure", max_episode_steps=101) == (False, 0.5)
     assert settled("deep-sea-treasure", max_episode_steps=200) == (True, 0.5)
-    assert settled("lunar-lander") == (True, 0)
+    assert settled("lunar-lander") == (True, 0.5)
     assert settled("lunar-lander", shaping=0, target={"twin": False}) == (False, 0.5)
     assert settled("lunar-lander", algorithm="envelope") == (False, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("source", "more", "start"),
+    [
+        ("restaurant-dialogue", {}, 0.2),
+        ("restaurant-dialogue", {"exploration.start": 0.7}, 0.7),
+        ("deep-sea-treasure", {}, 1),
+        ("mo-mountaincar-v0", {}, 1),
+    ],
+)
+def test_a_taught_run_explores_little_unless_the_task_must_be_searched(source, more, start):
+    assert prepare_run(source, [{"teaching.budget": 50} | more]).settings.exploration.start == start

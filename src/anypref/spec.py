@@ -19,6 +19,16 @@ def signs_of(objectives: Sequence[str], costs: Sequence[str]) -> np.ndarray:
     return np.array([-1 if name in costs else 1 for name in objectives], np.float32)
 
 
+def require_positive_cost(name: str, paid: np.ndarray) -> None:
+    """Minimising a cost that is already negative would seek the dearest policy."""
+    if paid.max() <= 0 > paid.min():
+        raise AnyprefError(
+            f"{name!r} is already negated: it runs from {paid.min():.6g} to {paid.max():.6g}. "
+            "Minimising it would seek the highest cost. Leave it out of minimise, or give it as a "
+            "positive number."
+        )
+
+
 def check_objectives(names: Sequence[str]) -> tuple[str, ...]:
     if not names or not all(names) or len(set(names)) < len(names):
         raise AnyprefError(f"Each objective needs a name of its own, but got {list(names)}.")

@@ -81,3 +81,20 @@ def test_curious_episodes_alone_reach_the_end_of_a_lock_that_random_actions_cann
         return jax.lax.scan(step, start, jax.random.split(jax.random.key(0), 1000))[1].max()
 
     assert furthest(1.0) == 10 > furthest(0.0)
+
+
+def test_a_detour_hands_back_to_the_policy_and_a_curious_episode_does_not():
+    given = {"exploration.detours": 0.4, "exploration.curiosity": 1}
+    exploration, tensors = explorer_for(Gamble, **given)
+    explorer, table, choose = (
+        exploration.new_explorer(4000),
+        exploration.new_table(),
+        jax.jit(exploration.choose),
+    )
+    observation, shares = blank(exploration.spec, 4000).observation, []
+    for step in range(74):
+        first = np.full(4000, step == 0)
+        explorer = choose(tensors, table, explorer, observation, first, 0.1, jax.random.key(step))
+        shares.append(float(explorer.curious.mean()))
+    # A tenth stay curious. Of the detours, 7 / (7 + steps) are still under way.
+    assert [shares[step] for step in (0, 7, 73)] == pytest.approx([0.5, 0.3, 0.135], abs=0.03)

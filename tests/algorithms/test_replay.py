@@ -57,3 +57,27 @@ def test_saved_rows_load_into_a_ring_of_any_size(capacity, kept):
     replay = ring.load(ring.empty(SPEC, capacity, 4000, True), saved, multiple=2)
     assert ring.stored(replay).action.tolist() == [*kept]
     assert set(draw(replay)[1].action.tolist()) == {*kept}
+
+
+def test_a_batch_without_replacement_has_no_repeats_and_favours_high_priorities():
+    rows = ring.blank(SPEC, 40)._replace(action=np.arange(40, dtype=np.int32))
+    priorities = np.where(np.arange(40) < 5, 1000, 1).astype(np.float32)
+    replay = ring.add(jax.device_put(ring.empty(SPEC, 80, 10, True)), rows, priorities)
+    keys = jax.random.split(jax.random.key(0), 200)
+    batches = jax.vmap(lambda key: ring.sample_distinct(replay, key, 10)[0].action)(keys)
+    assert all(len({*batch}) == 10 for batch in batches.tolist())
+    shares = np.bincount(batches.ravel(), minlength=80) / 200
+    assert shares[:5].min() > 0.97 and shares[40:].max() == 0
+    assert shares[5:40].mean() == pytest.approx(5 / 35, abs=0.005)
+
+
+def test_a_row_is_followed_by_its_own_copys_next_step_until_its_episode_breaks_off():
+    # Two copies take turns. The first ends its episode, and the second is restarted by a resume.
+    before, after = np.float32([[0, 10, 1, 11, 2, 50], [1, 11, 2, 12, 3, 51]])
+    rows = ring.blank(SPEC, 6)
+    rows.observation.vector[:, 0], rows.outcome.observation.vector[:, 0] = before, after
+    rows.outcome.truncated[2] = True
+    replay = ring.add(jax.device_put(ring.empty(SPEC, 12, 6, False)), rows)
+    places, later, follows = ring.following(replay, rows, np.arange(6), copies=2)
+    assert follows.tolist() == [True, True, False, False, False, False]
+    assert places[:2].tolist() == [2, 3] and later.observation.vector[:2, 0].tolist() == [1, 11]

@@ -73,3 +73,23 @@ def test_32_objectives_are_measured(tmp_path):
 
     run = untrained_run(Many, tmp_path, algorithm="anchored", **{"network.hidden": [8]})
     assert json.loads((run / "metrics.json").read_text())["front"]["policies"] > 5
+
+
+def test_probes_that_loop_leave_steps_for_the_others():
+    class Stuck(Gamble):
+        """Action 0 never ends the episode."""
+
+        def step(self, action):
+            return 0, [action + self.np_random.random(), -action], action > 0, False, {}
+
+    task, settings = prepared(Stuck, {"algorithm": "anchored", "max_episode_steps": 1000})
+    simulator = Simulator(task, settings)
+
+    def act(observation, rows, *_):
+        return np.minimum(rows, 1)
+
+    with simulator.cut_at(40):
+        probes = simulator.run(act, 2, [1, 2])
+    assert probes.lengths.tolist() == [[40, 40], [1, 1]] and probes.capped[0].all()
+    assert simulator.capped == 0
+    assert simulator.run(act, 2, [1]).lengths.tolist() == [[1000], [1]]

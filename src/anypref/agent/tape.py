@@ -45,6 +45,10 @@ class Taped(NDArrayOperatorsMixin):
         return Taped(self.tape, result)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.concatenate:  # which can write in place
+            result = function(*_values(args), **kwargs)
+            self.tape.append(partial(function, *_values(args), **kwargs, out=result))
+            return Taped(self.tape, result)
         return self._call(function, *args, **kwargs)
 
     def _call(self, function: Callable[..., np.ndarray], *args: Any, **kwargs: Any) -> "Taped":
@@ -66,7 +70,14 @@ class Taped(NDArrayOperatorsMixin):
         self.tape.append(partial(np.add.reduce, self.value, axis, None, result, keepdims))
         return Taped(self.tape, result)
 
-    __getitem__ = partialmethod(_method, "__getitem__")
+    def __getitem__(self, key: Any) -> "Taped":
+        result = self.value[key]
+        if not np.may_share_memory(result, self.value):
+            places = np.arange(self.value.size).reshape(self.shape)[key].copy()
+            result = np.ascontiguousarray(result)
+            self.tape.append(partial(self.value.take, places, None, result, "clip"))
+        return Taped(self.tape, result)
+
     astype = partialmethod(_method, "astype")
     reshape = partialmethod(_method, "reshape")
     transpose = partialmethod(_method, "transpose")

@@ -33,6 +33,7 @@ class Facts:
     continuous: bool | None = None
     limit: int | None = None  # the time limit, if it declares one
     shaped: bool = False  # whether it offers a potential
+    derived: bool = False  # whether objectives are derived from its totals
     most_copies: int | None = None
     useful_copies: int = 1  # that would step side by side, on cores of their own
     task_steps: int | None = None  # the budget that the task declares
@@ -86,6 +87,10 @@ class Algorithm(ABC):
 
     def defaults(self, facts: Facts) -> Layer:
         """Settings by dotted key, where they differ from those in the `settings` class."""
+        return {}
+
+    def taught_defaults(self, facts: Facts) -> Layer:
+        """More of those, for a run that has a teacher."""
         return {}
 
     def unused(self, facts: Facts) -> list[str]:

@@ -1,11 +1,9 @@
 """`auto`: pick an algorithm and a budget from the task's spaces and a short pilot."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
+from anypref.algorithms import symptoms
 from anypref.algorithms.algorithm import Facts
 from anypref.algorithms.auto_logs import pick_for_log
 from anypref.algorithms.registry import built_in
@@ -16,7 +14,6 @@ if TYPE_CHECKING:
     from anypref.envs.pilot import Pilot
 
 TABLE, ON_POLICY = "table", "ppo"
-NEW_SHARE = 0.5  # a table needs fewer of the pilot's steps than this to be at a unique observation
 TRIES = {True: 1, False: 10}  # of each action in each state, for a deterministic task and another
 TABLE_STEPS = 2_000_000  # what a table may be expected to fill itself from, without a budget
 ON_POLICY_STEPS = 250_000  # below this, replay makes more of the steps
@@ -69,18 +66,18 @@ def _suitable(facts: Facts, off_policy: str) -> Iterator[Pick]:
     pilot = facts.pilot()
     steps = _steps(facts, pilot)
     if not facts.continuous:
-        states, new = _states(pilot)
-        deterministic = _deterministic(pilot)
+        states, new = symptoms.count_states(pilot)
+        deterministic = symptoms.deterministic(pilot)
         needed = states * facts.spec.actions.size * TRIES[deterministic]
         # Real numbers that repeat near the start can still be countless further on.
         real = any(field.kind == "real" for field in facts.spec.observations.fields)
-        repeats = new < NEW_SHARE and (states <= pilot.steps or not real)
+        repeats = new < symptoms.NEW_SHARE and (states <= pilot.steps or not real)
         if repeats and needed <= (steps or TABLE_STEPS):
             kind = "with the same outcome each time" if deterministic else "with chance outcomes"
             yield Pick(TABLE, f"observations repeat (about {states:,.0f} of them), {kind}", {})
 
     affordable = SECONDS / (facts.step_seconds + OVERHEAD)
-    if sparse := _sparse(facts, pilot):
+    if sparse := symptoms.sparse_objective(facts.spec, pilot):
         reason = f"random play seldom changes {sparse}, which calls for directed exploration"
     elif facts.most_copies == 1:
         reason = "only one copy of the simulator can run"
@@ -121,32 +118,3 @@ def _off_policy_budget(facts: Facts) -> Layer:
         episode = facts.pilot().lengths.mean() if facts.pilot else 0
         layer["steps"] = int(float(f"{max(affordable, 2000, 10 * episode):.1g}"))
     return layer
-
-
-def _states(pilot: "Pilot") -> tuple[float, float]:
-    """The number of observations, by Chao's estimate, and the share of steps at unique ones."""
-    seen = Counter(pilot.observations)
-    often = Counter(seen.values())
-    once, twice = often[1], often[2]
-    return len(seen) + once * (once - 1) / (2 * (twice + 1)), once / pilot.steps
-
-
-def _deterministic(pilot: "Pilot") -> bool:
-    causes = list(zip(pilot.observations, pilot.actions, strict=True))
-    return len({*zip(causes, pilot.outcomes, strict=True)}) == len({*causes})
-
-
-def _sparse(facts: Facts, pilot: "Pilot") -> str | None:
-    """An objective that random play seldom moves, if that shows a goal that must be searched for.
-
-    A rare mishap is no such sign. Most objectives being idle is, and so is one that pays the same
-    at nearly every step of a task whose episodes seldom reach their end.
-    """
-    assert facts.spec is not None
-    totals = pilot.totals
-    steady = np.ptp(np.quantile(pilot.rewards, [0.01, 0.99], axis=0), axis=0) == 0
-    idle = (np.ptp(totals, axis=0) == 0) | ((totals != 0).mean(axis=0) <= 1 / 3)
-    searching = steady & (idle | (np.median(pilot.rewards, axis=0) != 0))
-    if idle.mean() > 0.5 or (searching.any() and pilot.terminated.mean() <= 1 / 3):
-        return repr(facts.spec.objectives[int((idle.astype(int) + searching).argmax())])
-    return None

@@ -24,9 +24,11 @@ def settings_for(found: Found, given: Layer, file: Layer, facts: Facts) -> Setti
     file = {k: v for k, v in file.items() if k in fields or not _is_default(k, v, defaults)}
     _require_used(algorithm, facts, file | given)
     plain = {key: field.get_default(call_default_factory=True) for key, field in fields.items()}
-    layered = merge(plain, defaults, *_presets(algorithm, chosen.get("preset"), facts), file, given)
+    over = (*_presets(algorithm, chosen.get("preset"), facts), file, given)
+    layered = merge(plain, defaults, *over)
     settings = restore(algorithm, layered | {"algorithm": address}, facts)
     if settings.teaching.on:
+        layered = merge(plain, defaults, algorithm.taught_defaults(facts), *over)
         unset = {key: value for key, value in _TEACHING.items() if layered.get(key) is None}
         unset |= {} if "copies" in chosen else {"copies": 1}  # a teacher follows one episode
         settings = restore(algorithm, layered | unset | {"algorithm": address}, facts)

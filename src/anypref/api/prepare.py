@@ -70,17 +70,16 @@ def prepare_run(
     if task.spec.costs:
         refuse_negated_costs(task, pilot())
     facts = facts_of(task, settings.shaping if hasattr(settings, "shaping") else 1, pilot)
+    facts = replace(facts, derived=bool(settings.derive))
     given |= flatten({"env_args": task.saved_args})
     if learned_spec(task, settings).memory:
         require_totals(task, pilot(), settings.gamma if "gamma" in chosen else 1)
         given["gamma"] = 1.0
-    elif "gamma" not in chosen and not (task.standard or settings.preset == "paper"):
+    elif "gamma" not in chosen and not (task.standard or settings.preset in ("paper", "author")):
         given["gamma"] = 1.0 if pilot().fixed_length else settings.gamma
     if task.exclusive:
         given.setdefault("copies", 1)
     prepared = settle([given], file, facts)
-    if settings.derive and prepared.algorithm.derives:  # each check would take a whole plan
-        prepared = settle([{"evaluation.checks": 0}, given], file, facts)
     if (steps := settings.steps) and steps < (task.limit or steps + 1) and not task.standard:
         _require_an_episode(task, steps, pilot())
     cap = episode_cap(task, settings)

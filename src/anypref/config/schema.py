@@ -53,7 +53,7 @@ class Settings(Section):
     algorithm: str = "auto"
     """A name that `anypref algorithms` lists, or file.py:Name. `auto` picks one for the task."""
     preset: str | None = None
-    """Named settings: `paper` follows the algorithm's source, and `careful` explores little."""
+    """Named settings: `paper` as printed, `author` as in its code, `careful` explores little."""
     steps: Annotated[Budget | None, AlsoCalled("total_timesteps", "timesteps")] = None
     """The training budget in environment steps, or updates for a log. Unset: the task's own."""
     episodes: Budget | None = None

@@ -9,7 +9,7 @@ from anypref.envs.rewards import plain_name
 from anypref.envs.wrappers import layers
 from anypref.errors import AnyprefError, unknown
 from anypref.expression import Expression
-from anypref.spec import Spec
+from anypref.spec import Spec, require_positive_cost
 
 if TYPE_CHECKING:
     from anypref.envs.pilot import Pilot
@@ -81,12 +81,6 @@ def learned_spec(task: "Task", settings: Settings) -> Spec:
 
 
 def refuse_negated_costs(task: "Task", pilot: "Pilot") -> None:
-    """Minimising a cost that is already negative would seek the dearest policy."""
     totals = pilot.totals * task.spec.signs
-    for name, paid in zip(task.spec.objectives, totals.T, strict=True):
-        if name in task.spec.costs and paid.max() <= 0 > paid.min():
-            raise AnyprefError(
-                f"{name!r} is already negated: its totals in {task.maker.name} run from "
-                f"{paid.min():.6g} to {paid.max():.6g}. Minimising it would seek the highest cost. "
-                "Leave it out of minimise, or pay it as a positive number."
-            )
+    for name in task.spec.costs:
+        require_positive_cost(name, totals[:, task.spec.objectives.index(name)])

@@ -14,6 +14,7 @@ from anypref.evaluation.shortlist import close_calls, shortlist, undominated
 from anypref.evaluation.trials import Trials, draw_seeds, thinned
 from anypref.front.corners import corner_weights, estimate_corners
 from anypref.front.dominance import non_dominated
+from anypref.front.scaling import ranges
 from anypref.front.weights import sample_weights, spread_weights, unscale
 
 PROBES = 1024  # in a round
@@ -22,7 +23,9 @@ MOST_CORNERS = 30_000  # more take longer to find than probing at them is worth
 PILOT_EPISODES = 32
 FEWEST_TRIALS = 500  # that the budget should pay for, unless each then gets under FEW_EPISODES
 FEW_EPISODES = 8
-FRONT_EPISODES = 64  # a noisy front has as many policies as can each get these
+FRONT_EPISODES = (16, 64)  # a noisy front has as many policies as can each get about these
+PRECISION = 0.01  # the standard error, as a share of each range, that fewer than the most must give
+PATIENCE = 4  # usual episodes, and horizons of the discount, after which a noisy probe is cut
 VALIDATION_WEIGHTS, FEWEST_VALIDATED = 1024, 8
 # Each stage's share of the steps that are left when it starts. Scoring gets the rest.
 PILOT, PROBING, ANCHORS, REPEATING = 0.04, 0.42, 0.65, 0.3
@@ -36,13 +39,17 @@ class Measurement(NamedTuple):
 
 
 def measure(
-    trials: Trials, first: Policies, episodes: int, rng: np.random.Generator
+    trials: Trials,
+    first: Policies,
+    episodes: int,
+    rng: np.random.Generator,
+    usual_length: float = np.inf,
 ) -> Measurement:
     """Use part of `trials.room`. `episodes` is the most that one probe gets.
 
     `first` is the first anchor with two episodes, and the whole front if the steps allow no other.
     A pilot shows what a probe costs and, unless `trials.tails` knows of chance already, whether
-    one episode is enough.
+    one episode is enough. `usual_length` is that of training's episodes.
     """
     end = budget = trials.until
 
@@ -66,7 +73,10 @@ def measure(
         found = trials.extend(found, np.arange(len(found)), draw_seeds(rng, int(count)))
     if trials.tails.chance:  # which may have shown only on routes that the pilot didn't take
         stage(NOISY_PROBING)
-        found = _probe(trials, 1, found, draw_seeds(rng, episodes_each), rng)
+        # A policy that loops would use up the steps. Long after the others end, it adds nothing.
+        horizon = 1 / max(1 - trials.simulator.gamma, 1e-9)
+        with trials.simulator.cut_at(PATIENCE * max(usual_length, horizon)):
+            found = _probe(trials, 1, found, draw_seeds(rng, episodes_each), rng)
         final_steps = FINAL * (1 - SCREENING) * (end - trials.simulator.steps)
         stage(SCREENING)
         found = _screen(trials, found, final_steps, 4 * episodes, rng)
@@ -162,7 +172,10 @@ def _screen(
 ) -> Policies:
     """The policies worth `final_steps`. Twice as many get more episodes first, to weed out luck."""
     affordable = final_steps / trials.length
-    count = int(affordable / (FRONT_EPISODES if found.stderr.any() else FEW_EPISODES))
+    deviation = np.median(found.stderr * np.sqrt(found.episodes)[:, None], axis=0)
+    needed = np.clip((deviation / ranges(found.returns) / PRECISION).max() ** 2, *FRONT_EPISODES)
+    needed = needed if deviation.all() else FRONT_EPISODES[1]  # rare events take the most to show
+    count = int(affordable / (needed if found.stderr.any() else FEW_EPISODES))
     count = max(count, min(found.returns.shape[1] + 1, int(affordable / 2)), 1)
     found = shortlist(found, 2 * count, most)
     if more := int(min(trials.room / len(found) / trials.length, most)):

@@ -5,8 +5,9 @@ that part from it wait as a branch, and a later episode replays the actions up t
 """
 
 import bisect
+import contextlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -99,6 +100,18 @@ class Simulator:
 
     def close(self) -> None:
         self.batch.close()
+
+    @contextlib.contextmanager
+    def cut_at(self, steps: float) -> Iterator[None]:
+        """A lower cap, for episodes that no result rests on. They don't count among `capped`."""
+        cap, capped, longest = self.cap, self.capped, self.longest
+        self.cap = math.ceil(min(cap, steps))
+        self.longest = min(longest, self.cap)
+        try:
+            yield
+        finally:
+            self.longest = max(longest, self.longest)
+            self.cap, self.capped = cap, capped if self.cap < cap else self.capped
 
     def play(
         self,

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from anypref.errors import AnyprefError, unknown
+from anypref.errors import unknown
 from anypref.logs.logged import Logged
+from anypref.spec import require_positive_cost
 
 
 def with_costs(log: Logged, costs: Sequence[str], units: dict[str, str]) -> Logged:
@@ -21,12 +22,7 @@ def with_costs(log: Logged, costs: Sequence[str], units: dict[str, str]) -> Logg
     rewards += [log.last_steps.rows.outcome.reward] if log.last_steps else []
     for name in spec.costs:
         paid = np.concatenate([part[:, names.index(name)] for part in rewards])
-        if paid.max() <= 0 > paid.min():
-            raise AnyprefError(
-                f"{name!r} is already negated: it runs from {paid.min():.6g} to {paid.max():.6g}. "
-                "Minimising it would seek the highest cost. Leave it out of minimise, or log it as "
-                "a positive number."
-            )
+        require_positive_cost(name, paid)
     for part in rewards:
         part[:] = part * spec.signs + 0.0
     return log._replace(spec=spec, reading={**log.reading, "minimise": list(spec.costs)})

@@ -70,13 +70,14 @@ def conclude(
         trials.until = settings.evaluation.steps or math.inf
         # The first episodes show how long one takes, which the default limit must allow for.
         first = trials.run(model.anchors[:1], draw_seeds(rng, 2))
-        length = max(trials.length, effort.steps / effort.episodes if effort.episodes else 0)
+        trained = effort.steps / effort.episodes if effort.episodes else 0
+        length = max(trials.length, trained)
         usual = default_limit(effort.steps, length, compiled=task.pure is not None)
         limit = settings.evaluation.steps or usual
         if first.episodes[0] < 2:
             raise unaffordable(limit, max(trials.length, limit / 2))
         trials.until = limit
-        measurement = measure(trials, first, settings.evaluation.episodes, rng)
+        measurement = measure(trials, first, settings.evaluation.episodes, rng, trained or math.inf)
         agent = Agent(model, measurement.selection, settings.gamma)
         table, length = agent.measured.policies, trials.length
         samples, seeds = simulator.recall(table)

@@ -10,6 +10,7 @@ from anypref.algorithms.algorithm import Algorithm, Facts, Problem
 from anypref.algorithms.learner import Learner
 from anypref.algorithms.off_policy.design import design
 from anypref.algorithms.off_policy.settings import OffPolicySettings
+from anypref.algorithms.symptoms import needs_search
 from anypref.components.networks.actor_critic import ActorCritic
 from anypref.components.networks.build import build_network
 from anypref.components.networks.network import Network
@@ -21,12 +22,14 @@ from anypref.spec import Spec
 if TYPE_CHECKING:
     from anypref.algorithms.off_policy.update import TDUpdate
 
+FEW_STEPS = 300_000
 QUICK_STEP = 1e-3  # seconds
 CAREFUL: Layer = {
     "exploration.start": 0.2,
     "exploration.end": 0.0,
     "exploration.repeat": 1,
     "exploration.curiosity": 0.0,
+    "exploration.detours": 0.0,
     "exploration.warmup": 200,
 }
 # What the papers' presets start from.
@@ -50,6 +53,11 @@ PLAIN_DQN: Layer = {
     "exploration.curiosity": 0.0,
     "exploration.warmup": 32,
 }
+
+
+def scarce(facts: Facts) -> bool:
+    """Whether steps are so few that it pays to update twice as often."""
+    return (facts.steps or facts.task_steps or 0) <= FEW_STEPS
 
 
 def cheap_copies(facts: Facts) -> Layer:
@@ -93,6 +101,12 @@ class OffPolicy(Algorithm):
         kind = OffPolicyLearner if problem.log is None else LogLearner
         return kind(self.update(network, settings), problem, self.replay_budgets)
 
+    def taught_defaults(self, facts: Facts) -> Layer:
+        """A teacher is there to prevent failures, so few actions are random, if the task allows."""
+        if facts.spec is None or facts.pilot is None or needs_search(facts.spec, facts.pilot()):
+            return {}
+        return CAREFUL
+
     def unused(self, facts: Facts) -> list[str]:
         keys = ["weights"]
         if self.trains_for != "anchors":
@@ -107,10 +121,12 @@ class OffPolicy(Algorithm):
         if facts.continuous or "discrete" not in self.takes:
             keys += ["network.conditioning", "network.conditioned", "update.groups"]
             keys += ["target.double", "target.twin", "exploration.curiosity"]
+            keys += ["exploration.detours"]
         if facts.continuous is False or "continuous" not in self.takes:
-            keys += ["target.smoothing"]
+            keys += ["target.smoothing", "update.actor_rate"]
         if facts.logged:
             keys += ["pareto", "exploration", "replay", "shaping", "update.every", "update.repeats"]
+            keys += ["target.steps"]
         if facts.logged is False or "log" not in self.takes:
             keys += ["offline"]
         return keys

@@ -14,6 +14,7 @@ from anypref.components.sampling import normal, training_weights, uniform
 from anypref.spaces import Array
 from anypref.spec import Observation, Transition
 
+DETOUR = 6  # about the median steps of one. The chance of n or more falls as 1 / n
 WEIGHT_STEPS = (100, 1000)  # the limits on how long an episode keeps one draw of weights
 
 
@@ -102,6 +103,15 @@ class Exploration(ABC):
             repeats=jnp.where(first, 0, explorer.repeats),
             age=jnp.where(redraw, 1, explorer.age + 1),
         )
+        if share := self.settings.detours:
+            # A curious episode that isn't persistent is on a detour, which may end at any step.
+            starts, ends = curious > 1 - share, persistent * (explorer.age + DETOUR) < 1
+            going = explorer.curious & (explorer.persistent | ~ends)
+            lasting = (explorer.persistent | explorer.curious) & ~starts
+            explorer = explorer._replace(
+                curious=jnp.where(redraw, explorer.curious | starts, going),
+                persistent=jnp.where(redraw, lasting, explorer.persistent),
+            )
         # The chance of n steps or more is 1 / n (Dabney et al., 2021).
         repeats = jnp.minimum(1 / duration, self.settings.repeat).astype(jnp.int32) - 1
         chances = Chances(explore, repeats, draws[:, 4 + size :])

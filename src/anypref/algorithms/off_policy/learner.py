@@ -22,6 +22,7 @@ from anypref.components.policy_type import Tensors
 from anypref.components.replay import ring
 from anypref.components.sampling import uniform
 from anypref.components.sections import Sections
+from anypref.components.targets import joined
 from anypref.components.trees import merge_axes
 from anypref.spaces import Array
 from anypref.spec import Observation
@@ -64,6 +65,7 @@ class OffPolicyLearner(TDLearner):
         rows = settings.replay.capacity or min(problem.earlier_steps + steps, usual_capacity(spec))
         self.capacity = math.ceil(rows / round_steps) * round_steps
         require_memory(td, self.capacity, problem.memory)
+        self.fixed_priorities = settings.replay.priority > 0 and not settings.replay.refresh
         self.exploration = (GaussianNoise if spec.actions.continuous else EpsilonGreedy)(td)
         self.guides: dict[str, Guide] = {}
         if problem.potential is not None and settings.shaping:
@@ -127,9 +129,12 @@ class OffPolicyLearner(TDLearner):
         for guide in self.guides.values():  # its rewards widened the range, so find that anew
             faded = (old.progress < guide.fade) & (guide.fade <= clock.progress)
             td = td._replace(reward_range=jnp.where(faded, 0, td.reward_range))
-        start = old.replay.added % old.replay.capacity
+        start, priority = old.replay.added % old.replay.capacity, None
+        if self.fixed_priorities:
+            errors = self.td.losses(td.parameters, td, played, key, clock.progress)[1]
+            priority = (errors + 1e-5) ** self.settings.replay.priority
         experience = old._replace(
-            replay=ring.add(old.replay, played),
+            replay=ring.add(old.replay, played, priority),
             novelty=self.exploration.remember(old.novelty, td.constants, played, new=True),
             guides={
                 name: guide.store(old.guides[name], notes[name], played, start)
@@ -151,25 +156,42 @@ class OffPolicyLearner(TDLearner):
     def _learn(
         self, td: Any, experience: Experience, draws: Array, key: Array, progress: Array
     ) -> tuple:
-        settings = self.settings.replay
-        replay, stored, rows, chance = ring.sample(experience.replay, draws)
+        settings, replay = self.settings.replay, experience.replay
+        if self.fixed_priorities:
+            own = jax.random.fold_in(key, 1)
+            stored, rows, chance = ring.sample_distinct(replay, own, draws.shape[1])
+        else:
+            replay, stored, rows, chance = ring.sample(replay, draws)
         # Where an action always has the same outcome, uneven sampling biases nothing.
         correction = jnp.where(td.deterministic, 0, settings.correction)
         importance_weights = jnp.maximum(chance / chance.max(), 1e-4) ** -correction
-        batch, knowledge = stored, {}
-        for name, guide in self.guides.items():
-            strength = jnp.maximum(1 - progress / guide.fade, 0)
-            knowledge[name], outcome = guide.revise(
-                experience.guides[name], td.constants, Drawn(batch, rows, draws[-1]), strength
-            )
-            batch = batch._replace(outcome=outcome)
+        knowledge, outcome = self._revised(td, experience, Drawn(stored, rows, draws[-1]), progress)
+        last, at, follows = stored, rows, True
+        for _ in range(self.settings.target.steps - 1):
+            at, last, onward = ring.following(replay, last, at, self.copies)
+            then = self._revised(td, experience, Drawn(last, at, draws[-1]), progress)[1]
+            outcome = joined(outcome, then, follows := follows & onward, self.settings.gamma)
+        batch = stored._replace(outcome=outcome)
         importance_weights /= importance_weights.mean()
         td, errors = self.td.step(td, batch, importance_weights, key, progress)
+        if not self.fixed_priorities:
+            replay = ring.prioritise(replay, rows, (errors + 1e-4) ** settings.priority)
         return td, experience._replace(
-            replay=ring.prioritise(replay, rows, (errors + 1e-4) ** settings.priority),
+            replay=replay,
             novelty=self.exploration.remember(experience.novelty, td.constants, stored, new=False),
             guides=knowledge,
         )
+
+    def _revised(self, td: Any, experience: Experience, drawn: Drawn, progress: Array) -> tuple:
+        """What each guide has learned from the batch, and the outcomes as all have revised them."""
+        knowledge = {}
+        for name, guide in self.guides.items():
+            strength = jnp.maximum(1 - progress / guide.fade, 0)
+            knowledge[name], outcome = guide.revise(
+                experience.guides[name], td.constants, drawn, strength
+            )
+            drawn = drawn._replace(batch=drawn.batch._replace(outcome=outcome))
+        return knowledge, drawn.batch.outcome
 
     def calibrate(self, state: State, stats: EpisodeStats, clock: Clock) -> State:
         """Take input statistics from warm-up, determinism from replay, and scales from returns."""
@@ -178,9 +200,12 @@ class OffPolicyLearner(TDLearner):
         self.require_sound(learned, stats.largest)
         rows = min(8192, 2**24 // ring.row_bytes(self.network.spec))
         if not clock.warming_up and replay.added:
-            if not learned.calibrated:
+            # An actor soon leaves the states of random play far behind.
+            roams = self.network.spec.actions.continuous and not self.network.closed
+            if not learned.calibrated or (roams and clock.progress <= learned.settles_at):
                 seen = ring.spread_rows(replay, rows).observation
-                learned = self.with_statistics(learned, self.network.encoder.statistics(seen))
+                statistics = self.network.encoder.statistics(seen, 1.5 if roams else 3)
+                learned = self.with_statistics(learned, statistics)
             count = int(learned.experience.calibrations)
             # Early and often, then rarely: on a GPU, reading replay means copying it.
             if VERDICTS[verdict] != "stochastic" and (count < 8 or count % 8 == 0):

@@ -7,8 +7,6 @@ from pydantic import Field
 from anypref.config.schema import Settings
 from anypref.config.section import AlsoCalled, Amount, Count, Positive, Section, Share, Widths
 
-Norm = Literal["squared", "absolute"]
-
 
 class NetworkSettings(Section):
     conditioning: Literal["factored", "joined"] = "factored"
@@ -22,11 +20,15 @@ class NetworkSettings(Section):
     heads: Count | None = None
     """Anchor weights of `anchored`. Unset: 128, or fewer when there are many actions."""
     normalise: bool = True
-    """Normalise each hidden layer before its ReLU."""
+    """Normalise each hidden layer before its activation."""
+    activation: Literal["relu", "silu"] = "relu"
+    """The function after each hidden layer."""
     encoding: Literal["auto", "raw"] = "auto"
     """Encode observations as their space suggests, or pass them as they are."""
     octaves: Annotated[int, Field(ge=0, le=10)] = 3
     """Fourier frequencies for each real element of a small observation."""
+    output_gain: Positive = 1.0
+    """Multiplies the last layer's first parameters, which are otherwise a tenth of the usual."""
     convolutions: tuple[tuple[Count, Count, Count], ...] | None = None
     """Channels, kernel and stride of each image layer. Unset: chosen from the image's size."""
 
@@ -46,15 +48,25 @@ class UpdateSettings(Section):
     """Adam's learning rate."""
     output_rate: Positive = 0.5
     """The last layer's rate, as a share of that."""
+    actor_rate: Positive = 1.0
+    """An actor's rate, as a share of its critics'."""
     decay: bool = True
     """Lower the rate to zero along a cosine."""
+    shrink: Annotated[Amount, AlsoCalled("weight_decay")] = 0.0
+    """Weight decay: the share of each parameter that a step takes off, over the rate."""
     clip: Annotated[Amount, AlsoCalled("max_grad_norm")] = 1.0
     """The largest gradient norm. 0 turns clipping off."""
+    clamp: Amount = 0.0
+    """The largest size of each element of the gradient. 0 turns clamping off."""
 
 
 class TargetSettings(Section):
     every: Annotated[Count, AlsoCalled("target_update_interval", "target_net_update_freq")] = 10
     """Updates between copies to the target network."""
+    soft: bool = False
+    """Move the target by 1 / `every` of the way at each update, in place of copying."""
+    steps: Annotated[int, Field(ge=1, le=16), AlsoCalled("n_step")] = 1
+    """The rewards that a target adds up before it takes the next state's value."""
     double: bool = False
     """Choose the next action with the online network (double Q-learning)."""
     twin: bool = False
@@ -70,9 +82,9 @@ class TargetSettings(Section):
 
 
 class LossSettings(Section):
-    vector: Norm = "absolute"
-    """The loss on the error of the return vector."""
-    scalar: Norm = "absolute"
+    vector: Literal["squared", "absolute", "mean squared"] = "absolute"
+    """The loss on the error of the return vector. The first two are sums over the objectives."""
+    scalar: Literal["squared", "absolute", "huber"] = "absolute"
     """The loss on the error of the utility."""
     homotopy: Share = 0.7
     """The final share λ of the scalar loss. It starts at 0."""
@@ -87,6 +99,8 @@ class ReplaySettings(Section):
     """Transitions kept. Unset: all up to a million or 2 GB, or for Deep OLS 1.5 weights' worth."""
     priority: Annotated[Share, AlsoCalled("per", "alpha_per")] = 0.6
     """Sample in proportion to the error raised to this power. 0 samples uniformly."""
+    refresh: bool = True
+    """Renew a row's priority when it is drawn. Else it is set once, and a batch has no repeats."""
     correction: Share = 1.0
     """The exponent of the importance weights that undo that, unless the task is deterministic."""
 
@@ -107,6 +121,8 @@ class ExplorationSettings(Section):
     """In half the episodes, a random action repeats a heavy-tailed number of steps, up to this."""
     curiosity: Share = 0.5
     """This times ε is the share of episodes that head for the least tried actions."""
+    detours: Share = 0.0
+    """A further share that does so for some steps, and then lets the policy finish from there."""
     corners: Share = 0.0
     """The share of episodes, and of an actor's hindsight weights, pushed towards one objective."""
     horizons: Positive | None = None

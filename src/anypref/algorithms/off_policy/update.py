@@ -70,7 +70,8 @@ class TDUpdate(ABC):
         """Each row's loss [B], and its absolute error in utility [B] and in each output [B, V]."""
 
     def draw_parameters(self, rng: np.random.Generator) -> Tensors:
-        return self.network.draw_parameters(rng)
+        gain, drawn = self.settings.network.output_gain, self.network.draw_parameters(rng)
+        return {name: x * gain if name.startswith("output") else x for name, x in drawn.items()}
 
     def init(self, parameters: Tensors, constants: Tensors) -> UpdateState:
         return UpdateState(
@@ -114,16 +115,24 @@ class TDUpdate(ABC):
             return (importance_weights * loss).mean(), tuple(errors)
 
         gradient, (by_row, by_output) = jax.grad(objective, has_aux=True)(state.parameters)
+        if limit := settings.update.clamp:
+            gradient = {name: x.clip(-limit, limit) for name, x in gradient.items()}
         step, opt_state = self.optimiser.update(gradient, state.opt_state)
         rate = self.rate(progress)
-        parameters = {
-            name: old - rate * (settings.update.output_rate if "output" in name else 1) * step[name]
-            for name, old in state.parameters.items()
-        }
-        updates = (state.updates + 1) % settings.target.every
+        parameters = {}
+        for name, old in state.parameters.items():
+            change = (settings.update.output_rate if "output" in name else 1) * step[name]
+            own = rate * (settings.update.actor_rate if "actor." in name else 1)
+            parameters[name] = old - own * (change + settings.update.shrink * old)
+        every = settings.target.every
+        updates = (state.updates + 1) % every
+        if settings.target.soft:
+            target = optax.incremental_update(parameters, state.target, 1 / every)
+        else:
+            target = optax.periodic_update(parameters, state.target, updates, every)
         state = state._replace(
             parameters=parameters,
-            target=optax.periodic_update(parameters, state.target, updates, settings.target.every),
+            target=target,
             opt_state=opt_state,
             updates=updates,
             error=0.99 * state.error + 0.01 * by_output.mean(axis=0),
@@ -139,6 +148,8 @@ class TDUpdate(ABC):
             share=self.homotopy(progress),
             vector_absolute=absolute & (settings.vector == "absolute"),
             scalar_absolute=absolute & (settings.scalar == "absolute"),
+            vector_mean=settings.vector == "mean squared",
+            scalar_huber=settings.scalar == "huber",
         )
 
     def backup(self, state: UpdateState, outcome: Outcome, value: Array, weights: Array) -> Array:
@@ -152,6 +163,6 @@ class TDUpdate(ABC):
 
         if self.settings.target.bounded:
             value = value.clip(*map(as_outputs, value_bounds(state.reward_range, gamma)))
-        terminated = outcome.terminated[:, None, None]  # shaping can make this a fraction
+        terminated = outcome.terminated[:, None, None]  # it can be a fraction
         onward = jnp.where(terminated == 1, 0, (1 - terminated) * gamma * value)
         return as_outputs(outcome.reward) + onward

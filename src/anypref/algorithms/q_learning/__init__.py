@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from anypref.algorithms.algorithm import Facts
-from anypref.algorithms.off_policy.algorithm import OffPolicy, cheap_copies
+from anypref.algorithms.off_policy.algorithm import OffPolicy, cheap_copies, scarce
 from anypref.algorithms.off_policy.settings import OffPolicySettings
 from anypref.algorithms.q_learning.presets import thesis
 from anypref.components.networks.network import Network
@@ -24,19 +24,8 @@ _LONG: Layer = {
     "update.rate": 1.5e-3,
     # By then an episode's return is all but settled, and its policy may be stuck.
     "exploration.horizons": 2,
-}
-# A potential shows the way, and random actions would keep the agent from its end.
-_SHAPED: Layer = {
-    "network.heads": 32,
-    "network.octaves": 0,
-    "update.batch": 128,
-    "update.rate": 2e-3,
-    "exploration.repeat": 10,
-    "exploration.curiosity": 0.0,
-    "exploration.corners": 0.6,
-    "exploration.end": 0.05,
-    "exploration.share": 0.2,
-    "exploration.horizons": None,
+    # Once ε is low, nothing else would find a better route than the one that is known.
+    "exploration.detours": 0.4,
 }
 _HINDSIGHT: Layer = {
     "update.rate": 2e-3,
@@ -54,7 +43,9 @@ def _for_length(facts: Facts) -> Layer:
     # Random actions spoil a long route, so it is found only once ε is low.
     ends = {"exploration.end": (0.2, 0.05), "exploration.share": (0.7, 0.3)}
     layer: Layer = {key: round(a + way * (b - a), 3) for key, (a, b) in ends.items()}
-    return layer | (_LONG if way > 0.5 else {})
+    if way <= 0.5:
+        return layer
+    return layer | _LONG | ({"update.every": 2, "target.every": 20} if scarce(facts) else {})
 
 
 class QLearning(OffPolicy):
@@ -72,7 +63,6 @@ class Anchored(QLearning):
 
     def defaults(self, facts: Facts) -> Layer:
         layer = cheap_copies(facts) | _for_length(facts)
-        layer = layer | _SHAPED if facts.shaped else layer
         if facts.spec is not None:
             objectives = len(facts.spec.objectives)
             if (heads := MOST_OUTPUTS // (facts.spec.actions.size * objectives)) < 16:
@@ -82,7 +72,7 @@ class Anchored(QLearning):
 
 class Envelope(QLearning):
     summary = "Envelope Q-learning: a vector network conditioned on the weights"
-    trains_for, presets = "hindsight", thesis("absolute")
+    trains_for, presets = "hindsight", thesis("absolute", "squared")
 
     def defaults(self, facts: Facts) -> Layer:
         return _HINDSIGHT | {"target.envelope": True, "loss.vector": "squared"}
@@ -94,7 +84,7 @@ class Naive(QLearning):
         "hindsight",
         False,
         ("discrete", "teacher"),
-        thesis("squared"),
+        thesis("squared", "huber"),
     )
 
     def defaults(self, facts: Facts) -> Layer:

@@ -1,4 +1,4 @@
-"""The settings of Yang's thesis, as printed."""
+"""The settings of Yang's thesis: as printed, and as in the code that he released."""
 
 from anypref.algorithms.off_policy.algorithm import CAREFUL, PLAIN_DQN
 from anypref.config.resolve import Layer
@@ -22,23 +22,39 @@ _THESIS: Layer = PLAIN_DQN | {
     "exploration.end": 0.0,
     "exploration.share": 1.0,
 }
+_AUTHOR: Layer = _THESIS | {
+    "network.output_gain": 10.0,
+    "update.batch": 256,
+    "update.clamp": 1.0,
+    "target.envelope": False,
+    "loss.vector": "mean squared",
+    "replay.refresh": False,
+    "exploration.end": 0.05,
+    "exploration.warmup": 256,
+}
+_DIALOGUE: Layer = {  # 113 million parameters: for GPUs only
+    "device": "gpu",
+    "episodes": 3000,
+    "gamma": 0.999,
+    "network.conditioned": (16, 32, 32),
+    "update.batch": 64,
+    "update.every": 8,  # about once a dialogue
+    "target.every": 50,
+    "replay.capacity": 1000,
+    "exploration.warmup": 640,
+}
 
 
-def thesis(scalar_loss: str) -> dict[str, Layer]:
+def thesis(printed_loss: str, released_loss: str) -> dict[str, Layer]:
+    """The presets, given the loss on the error of the utility in each."""
     return {
         "careful": CAREFUL,
-        "paper": _THESIS | {"loss.scalar": scalar_loss},
+        "paper": _THESIS | {"loss.scalar": printed_loss},
+        "author": _AUTHOR | {"loss.scalar": released_loss},
+        "author/deep-sea-treasure": {"episodes": 2000},
+        "author/deep-sea-treasure-v0": {"episodes": 2000},
+        "author/restaurant-dialogue": _DIALOGUE,
         "paper/deep-sea-treasure": {"episodes": 2000},
         "paper/deep-sea-treasure-v0": {"episodes": 2000},
-        "paper/restaurant-dialogue": {  # 113 million parameters: for GPUs only
-            "device": "gpu",
-            "episodes": 3000,
-            "gamma": 0.999,
-            "network.conditioned": (16, 32, 32),
-            "update.batch": 64,
-            "update.every": 8,  # about once a dialogue
-            "target.every": 50,
-            "replay.capacity": 1000,
-            "exploration.warmup": 640,
-        },
+        "paper/restaurant-dialogue": _DIALOGUE,
     }

@@ -32,7 +32,7 @@ class Table(Algorithm):
     def defaults(self, facts: Facts) -> Layer:
         return {
             "copies": max(1, min(_copies(facts), MOST_COPIES, facts.most_copies or MOST_COPIES)),
-            "evaluation.checks": 4,
+            "evaluation.checks": 0 if facts.derived else 4,  # each would take a whole plan
             "table.stop_early": not (facts.steps or facts.episodes or facts.minutes),
         }
 

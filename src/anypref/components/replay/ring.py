@@ -103,8 +103,11 @@ def _priorities(replay: Replay) -> Tensors:
     return prefixed("priorities/", levels | rest)
 
 
-def add(replay: Replay, rows: Transition) -> Replay:
-    """The capacity must be a multiple of the number of rows, so that a write never wraps."""
+def add(replay: Replay, rows: Transition, priority: Array = None) -> Replay:
+    """The capacity must be a multiple of the number of rows, so that a write never wraps.
+
+    Without a `priority` [rows], they get the largest of late.
+    """
     count = rows.action.shape[0]
     start = replay.added % replay.capacity
     data = jax.tree.map(
@@ -114,7 +117,8 @@ def add(replay: Replay, rows: Transition) -> Replay:
     )
     tree = replay.priorities
     if tree is not None:
-        tree = priorities.write(tree, start + jnp.arange(count), jnp.full(count, tree.largest))
+        priority = jnp.full(count, tree.largest) if priority is None else priority
+        tree = priorities.write(tree, start + jnp.arange(count), priority)
     added = replay.added + count
     return Replay(data, jnp.where(added < 2 * replay.capacity, added, replay.capacity), tree)
 
@@ -129,6 +133,30 @@ def sample(replay: Replay, uniform: Array) -> tuple[Replay, Transition, Array, A
     rows = jnp.minimum(rows, size - 1)
     batch = jax.tree.map(lambda column: column[rows], replay.data)
     return replay._replace(priorities=tree), batch, rows, chance
+
+
+def sample_distinct(replay: Replay, key: Array, count: int) -> tuple[Transition, Array, Array]:
+    """A batch by priority and without replacement, its rows, and their relative chances."""
+    assert replay.priorities is not None
+    chances = replay.priorities.levels[-1].reshape(-1)[: replay.capacity]
+    scores = jnp.log(chances) + jax.random.gumbel(key, chances.shape)
+    rows = jax.lax.top_k(scores, min(count, replay.capacity))[1]
+    rows = rows[jnp.arange(count) % jnp.clip(replay.added, 1, len(rows))]  # while it has too few
+    return jax.tree.map(lambda column: column[rows], replay.data), rows, chances[rows]
+
+
+def following(replay: Replay, batch: Transition, rows: Array, copies: int) -> tuple:
+    """The rows [B] of the steps after `batch`, their transitions, and whether they are those.
+
+    They aren't where the episode ended, or where replay holds no more of it.
+    """
+    rows = (rows + copies) % replay.capacity
+    later = jax.tree.map(lambda column: column[rows], replay.data)
+    after, _, terminated, truncated = batch.outcome
+    follows = ~(terminated | truncated) & (rows < replay.added)
+    for one, other in zip(*map(jax.tree.leaves, (after, later.observation)), strict=True):
+        follows &= (one == other).all(axis=tuple(range(1, one.ndim)))
+    return rows, later, follows
 
 
 def prioritise(replay: Replay, rows: Array, values: Array) -> Replay:
