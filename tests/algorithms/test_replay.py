@@ -69,15 +69,3 @@ def test_a_batch_without_replacement_has_no_repeats_and_favours_high_priorities(
     shares = np.bincount(batches.ravel(), minlength=80) / 200
     assert shares[:5].min() > 0.97 and shares[40:].max() == 0
     assert shares[5:40].mean() == pytest.approx(5 / 35, abs=0.005)
-
-
-def test_a_row_is_followed_by_its_own_copys_next_step_until_its_episode_breaks_off():
-    # Two copies take turns. The first ends its episode, and the second is restarted by a resume.
-    before, after = np.float32([[0, 10, 1, 11, 2, 50], [1, 11, 2, 12, 3, 51]])
-    rows = ring.blank(SPEC, 6)
-    rows.observation.vector[:, 0], rows.outcome.observation.vector[:, 0] = before, after
-    rows.outcome.truncated[2] = True
-    replay = ring.add(jax.device_put(ring.empty(SPEC, 12, 6, False)), rows)
-    places, later, follows = ring.following(replay, rows, np.arange(6), copies=2)
-    assert follows.tolist() == [True, True, False, False, False, False]
-    assert places[:2].tolist() == [2, 3] and later.observation.vector[:2, 0].tolist() == [1, 11]

@@ -10,13 +10,12 @@ from anypref.algorithms.q_learning.update import QUpdate
 from anypref.components.losses import homotopy_loss
 from anypref.components.targets import (
     envelope_value,
-    joined,
     own_value,
     scalarise,
     value_bounds,
     widen,
 )
-from anypref.spec import Observation, Outcome
+from anypref.spec import Outcome
 
 WEIGHTS = jnp.array([[1.0, 0.0], [0.5, 0.5]])
 # By action, then by weight: the second weight's first action holds the best vector for both.
@@ -84,15 +83,3 @@ def test_the_authors_losses():
     error, weights = np.array([[3.0], [-1.0]]), np.array([[0.75, 0.25]])
     assert homotopy_loss(error, weights, 0.0, False, False, vector_mean=True) == 5
     assert homotopy_loss(error, weights, 1.0, False, False, scalar_huber=True) == 1.5
-
-
-def test_joined_steps_give_the_target_of_several_steps():
-    def step(place, reward, terminated):
-        seen = Observation(np.full((3, 1), place), (), np.ones((3, 1), bool))
-        return Outcome(seen, np.full((3, 1), reward), np.array(terminated), np.zeros(3, bool))
-
-    two = joined(step(1, 1.0, [0, 0, 0]), step(2, 10.0, [0, 0, 1]), np.array([0, 1, 1]) > 0, 0.5)
-    three = joined(two, step(3, 100.0, [0, 0, 0]), np.array([0, 1, 0]) > 0, 0.5)
-    value = 1000 * three.observation.vector[:, 0]
-    target = three.reward[:, 0] + 0.5 * (1 - three.terminated) * value
-    assert target.tolist() == [1 + 0.5 * 1000, 1 + 5 + 25 + 3000 / 8, 1 + 5]

@@ -31,8 +31,8 @@ scalarise.defvjp(
 def widen(reward_range: Array, outcome: Outcome, gamma: float) -> Array:
     """The lowest and highest reward seen [2, 2, M], of steps that go on and of steps that end.
 
-    Shaping and `joined` can make `terminated` a fraction. Such a step counts as ending, with the
-    reward that repeating it would add up to.
+    Shaping can make `terminated` a fraction. Such a step counts as ending, with the reward that
+    repeating it would add up to.
     """
     going = 1.0 - outcome.terminated[:, None]
     total = outcome.reward / jnp.maximum(1 - gamma * going, 1e-6)
@@ -40,19 +40,6 @@ def widen(reward_range: Array, outcome: Outcome, gamma: float) -> Array:
     return jnp.stack(
         [jnp.minimum(reward_range[0], kinds.min(1)), jnp.maximum(reward_range[1], kinds.max(1))]
     )
-
-
-def joined(first: Outcome, then: Outcome, follows: Array, gamma: float) -> Outcome:
-    """Two steps as one, in the rows where the second `follows` [B].
-
-    The second step's discount goes into `terminated`, which becomes a fraction.
-    """
-    going = gamma * (1.0 - first.terminated)
-    both = then._replace(
-        reward=first.reward + going[:, None] * then.reward,
-        terminated=1 - going * (1.0 - then.terminated),
-    )
-    return jax.tree.map(lambda one, other: jax.vmap(jnp.where)(follows, one, other), both, first)
 
 
 def value_bounds(reward_range: Array, gamma: float) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from anypref.algorithms.actor_critic.settings import ActorCriticSettings
 from anypref.algorithms.algorithm import Facts
-from anypref.algorithms.off_policy.algorithm import OffPolicy, cheap_copies, scarce
+from anypref.algorithms.off_policy.algorithm import OffPolicy, cheap_copies
 from anypref.algorithms.off_policy.settings import OffPolicySettings
 from anypref.components.networks.network import Network
 from anypref.config.resolve import Layer
@@ -26,15 +26,6 @@ DEFAULTS: Layer = {
     "exploration.end": 0.1,
     "exploration.repeat": 10,
 }
-# For all weights at once, from an environment.
-ONLINE: Layer = {
-    "network.activation": "silu",
-    "update.actor_rate": 0.5,
-    "update.shrink": 0.1,
-    "target.every": 30,
-    "target.soft": True,
-    "target.steps": 3,
-}
 FROM_LOGS: Layer = {"network.octaves": 3, "network.hidden": (64, 64), "target.every": 10}
 
 
@@ -46,8 +37,7 @@ class ActorCritic(OffPolicy):
     def defaults(self, facts: Facts) -> Layer:
         if facts.logged:
             return DEFAULTS | FROM_LOGS
-        layer = DEFAULTS | ONLINE | cheap_copies(facts)
-        return layer | ({"update.every": 1} if scarce(facts) else {})
+        return DEFAULTS | cheap_copies(facts)
 
     def unused(self, facts: Facts) -> list[str]:
         return [*super().unused(facts), "offline.support", "offline.support_updates"]

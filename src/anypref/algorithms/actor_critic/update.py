@@ -65,10 +65,7 @@ class ActorCriticUpdate(TDUpdate):
         critic_loss = sum(row_loss(error, weights) for error in errors)
 
         # The critics alone train the encoder, and the actor's loss leaves them as they are.
-        offline = "offline" in self.settings.model_fields_set  # which only a run on a log has
-        some = rows if offline else (rows + 1) // 2  # an actor needs fewer rows than a critic
-        by_row = jnp.abs((errors[0] * weights.transpose(1, 2, 0)).sum(axis=1)).mean(axis=1)
-        features, weights = jax.lax.stop_gradient(features[:some]), weights[:, :some]
+        features = jax.lax.stop_gradient(features)
         pre_tanh = network.actor(tensors, features, weights, jnp)
 
         def utility(action: Array) -> Array:
@@ -76,14 +73,14 @@ class ActorCriticUpdate(TDUpdate):
             return (weights * value).sum(axis=-1)
 
         action, excess = jnp.tanh(pre_tanh), jnp.maximum(jnp.abs(pre_tanh) - SATURATED, 0)
-        if offline:
+        if "offline" in self.settings.model_fields_set:  # which only a run on a log has
             slope = jax.grad(lambda each: utility(each).sum())(jax.lax.stop_gradient(action))
             departure = getattr(self.settings.offline, "departure", DEPARTURE)
             actor_loss = imitating_loss(action, taken, slope, departure)
         else:
             actor_loss = -utility(action)
         actor_loss = (actor_loss + 0.01 * (excess**2).sum(axis=-1)).mean(axis=0)
-        actor_loss = jnp.pad(actor_loss * rows / some, (0, rows - some))
+        by_row = jnp.abs((errors[0] * weights.transpose(1, 2, 0)).sum(axis=1)).mean(axis=1)
         return critic_loss + actor_loss, by_row, jnp.abs(errors[0]).mean(axis=2)
 
     def targets(

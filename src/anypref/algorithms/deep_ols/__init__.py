@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field, create_model
 
 from anypref.agent.model import Model
-from anypref.algorithms.actor_critic import DEFAULTS as CONTINUOUS
 from anypref.algorithms.actor_critic import ActorCritic
 from anypref.algorithms.algorithm import Algorithm, Facts, Problem
 from anypref.algorithms.deep_ols.ensemble import Ensemble
@@ -40,7 +39,7 @@ class Solver(QLearning):
     replay_budgets = 1.5  # older rows would keep priorities that were set for other weights
 
     def defaults(self, facts: Facts) -> Layer:
-        return CONTINUOUS if facts.continuous else _DISCRETE
+        return ActorCritic().defaults(Facts()) if facts.continuous else _DISCRETE
 
     def update(self, network: Network, settings: OffPolicySettings) -> "TDUpdate":
         algorithm = ActorCritic() if network.spec.actions.continuous else Anchored()

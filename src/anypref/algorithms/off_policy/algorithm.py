@@ -22,7 +22,6 @@ from anypref.spec import Spec
 if TYPE_CHECKING:
     from anypref.algorithms.off_policy.update import TDUpdate
 
-FEW_STEPS = 300_000
 QUICK_STEP = 1e-3  # seconds
 CAREFUL: Layer = {
     "exploration.start": 0.2,
@@ -53,11 +52,6 @@ PLAIN_DQN: Layer = {
     "exploration.curiosity": 0.0,
     "exploration.warmup": 32,
 }
-
-
-def scarce(facts: Facts) -> bool:
-    """Whether steps are so few that it pays to update twice as often."""
-    return (facts.steps or facts.task_steps or 0) <= FEW_STEPS
 
 
 def cheap_copies(facts: Facts) -> Layer:
@@ -123,10 +117,9 @@ class OffPolicy(Algorithm):
             keys += ["target.double", "target.twin", "exploration.curiosity"]
             keys += ["exploration.detours"]
         if facts.continuous is False or "continuous" not in self.takes:
-            keys += ["target.smoothing", "update.actor_rate"]
+            keys += ["target.smoothing"]
         if facts.logged:
             keys += ["pareto", "exploration", "replay", "shaping", "update.every", "update.repeats"]
-            keys += ["target.steps"]
         if facts.logged is False or "log" not in self.takes:
             keys += ["offline"]
         return keys

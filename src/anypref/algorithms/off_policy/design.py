@@ -34,7 +34,6 @@ def design(spec: Spec, settings: OffPolicySettings, trains_for: str, vector: boo
         heads=heads,
         chebyshev=settings.pareto,
         normalise=network.normalise,
-        activation=network.activation,
         encoding=network.encoding,
         octaves=network.octaves,
         convolutions=tuple(

@@ -22,7 +22,6 @@ from anypref.components.policy_type import Tensors
 from anypref.components.replay import ring
 from anypref.components.sampling import uniform
 from anypref.components.sections import Sections
-from anypref.components.targets import joined
 from anypref.components.trees import merge_axes
 from anypref.spaces import Array
 from anypref.spec import Observation
@@ -165,13 +164,13 @@ class OffPolicyLearner(TDLearner):
         # Where an action always has the same outcome, uneven sampling biases nothing.
         correction = jnp.where(td.deterministic, 0, settings.correction)
         importance_weights = jnp.maximum(chance / chance.max(), 1e-4) ** -correction
-        knowledge, outcome = self._revised(td, experience, Drawn(stored, rows, draws[-1]), progress)
-        last, at, follows = stored, rows, True
-        for _ in range(self.settings.target.steps - 1):
-            at, last, onward = ring.following(replay, last, at, self.copies)
-            then = self._revised(td, experience, Drawn(last, at, draws[-1]), progress)[1]
-            outcome = joined(outcome, then, follows := follows & onward, self.settings.gamma)
-        batch = stored._replace(outcome=outcome)
+        batch, knowledge = stored, {}
+        for name, guide in self.guides.items():
+            strength = jnp.maximum(1 - progress / guide.fade, 0)
+            knowledge[name], outcome = guide.revise(
+                experience.guides[name], td.constants, Drawn(batch, rows, draws[-1]), strength
+            )
+            batch = batch._replace(outcome=outcome)
         importance_weights /= importance_weights.mean()
         td, errors = self.td.step(td, batch, importance_weights, key, progress)
         if not self.fixed_priorities:
@@ -182,17 +181,6 @@ class OffPolicyLearner(TDLearner):
             guides=knowledge,
         )
 
-    def _revised(self, td: Any, experience: Experience, drawn: Drawn, progress: Array) -> tuple:
-        """What each guide has learned from the batch, and the outcomes as all have revised them."""
-        knowledge = {}
-        for name, guide in self.guides.items():
-            strength = jnp.maximum(1 - progress / guide.fade, 0)
-            knowledge[name], outcome = guide.revise(
-                experience.guides[name], td.constants, drawn, strength
-            )
-            drawn = drawn._replace(batch=drawn.batch._replace(outcome=outcome))
-        return knowledge, drawn.batch.outcome
-
     def calibrate(self, state: State, stats: EpisodeStats, clock: Clock) -> State:
         """Take input statistics from warm-up, determinism from replay, and scales from returns."""
         learned: Learned = state.learned
@@ -200,12 +188,9 @@ class OffPolicyLearner(TDLearner):
         self.require_sound(learned, stats.largest)
         rows = min(8192, 2**24 // ring.row_bytes(self.network.spec))
         if not clock.warming_up and replay.added:
-            # An actor soon leaves the states of random play far behind.
-            roams = self.network.spec.actions.continuous and not self.network.closed
-            if not learned.calibrated or (roams and clock.progress <= learned.settles_at):
+            if not learned.calibrated:
                 seen = ring.spread_rows(replay, rows).observation
-                statistics = self.network.encoder.statistics(seen, 1.5 if roams else 3)
-                learned = self.with_statistics(learned, statistics)
+                learned = self.with_statistics(learned, self.network.encoder.statistics(seen))
             count = int(learned.experience.calibrations)
             # Early and often, then rarely: on a GPU, reading replay means copying it.
             if VERDICTS[verdict] != "stochastic" and (count < 8 or count % 8 == 0):

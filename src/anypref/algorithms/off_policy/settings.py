@@ -20,9 +20,7 @@ class NetworkSettings(Section):
     heads: Count | None = None
     """Anchor weights of `anchored`. Unset: 128, or fewer when there are many actions."""
     normalise: bool = True
-    """Normalise each hidden layer before its activation."""
-    activation: Literal["relu", "silu"] = "relu"
-    """The function after each hidden layer."""
+    """Normalise each hidden layer before its ReLU."""
     encoding: Literal["auto", "raw"] = "auto"
     """Encode observations as their space suggests, or pass them as they are."""
     octaves: Annotated[int, Field(ge=0, le=10)] = 3
@@ -48,12 +46,8 @@ class UpdateSettings(Section):
     """Adam's learning rate."""
     output_rate: Positive = 0.5
     """The last layer's rate, as a share of that."""
-    actor_rate: Positive = 1.0
-    """An actor's rate, as a share of its critics'."""
     decay: bool = True
     """Lower the rate to zero along a cosine."""
-    shrink: Annotated[Amount, AlsoCalled("weight_decay")] = 0.0
-    """Weight decay: the share of each parameter that a step takes off, over the rate."""
     clip: Annotated[Amount, AlsoCalled("max_grad_norm")] = 1.0
     """The largest gradient norm. 0 turns clipping off."""
     clamp: Amount = 0.0
@@ -63,10 +57,6 @@ class UpdateSettings(Section):
 class TargetSettings(Section):
     every: Annotated[Count, AlsoCalled("target_update_interval", "target_net_update_freq")] = 10
     """Updates between copies to the target network."""
-    soft: bool = False
-    """Move the target by 1 / `every` of the way at each update, in place of copying."""
-    steps: Annotated[int, Field(ge=1, le=16), AlsoCalled("n_step")] = 1
-    """The rewards that a target adds up before it takes the next state's value."""
     double: bool = False
     """Choose the next action with the online network (double Q-learning)."""
     twin: bool = False

@@ -119,20 +119,14 @@ class TDUpdate(ABC):
             gradient = {name: x.clip(-limit, limit) for name, x in gradient.items()}
         step, opt_state = self.optimiser.update(gradient, state.opt_state)
         rate = self.rate(progress)
-        parameters = {}
-        for name, old in state.parameters.items():
-            change = (settings.update.output_rate if "output" in name else 1) * step[name]
-            own = rate * (settings.update.actor_rate if "actor." in name else 1)
-            parameters[name] = old - own * (change + settings.update.shrink * old)
-        every = settings.target.every
-        updates = (state.updates + 1) % every
-        if settings.target.soft:
-            target = optax.incremental_update(parameters, state.target, 1 / every)
-        else:
-            target = optax.periodic_update(parameters, state.target, updates, every)
+        parameters = {
+            name: old - rate * (settings.update.output_rate if "output" in name else 1) * step[name]
+            for name, old in state.parameters.items()
+        }
+        updates = (state.updates + 1) % settings.target.every
         state = state._replace(
             parameters=parameters,
-            target=target,
+            target=optax.periodic_update(parameters, state.target, updates, settings.target.every),
             opt_state=opt_state,
             updates=updates,
             error=0.99 * state.error + 0.01 * by_output.mean(axis=0),
@@ -163,6 +157,6 @@ class TDUpdate(ABC):
 
         if self.settings.target.bounded:
             value = value.clip(*map(as_outputs, value_bounds(state.reward_range, gamma)))
-        terminated = outcome.terminated[:, None, None]  # it can be a fraction
+        terminated = outcome.terminated[:, None, None]  # shaping can make this a fraction
         onward = jnp.where(terminated == 1, 0, (1 - terminated) * gamma * value)
         return as_outputs(outcome.reward) + onward

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from anypref.components.networks.layers import dense, dense_shapes, layer_norm, silu, stack_shapes
+from anypref.components.networks.layers import dense, dense_shapes, layer_norm, stack_shapes
 from anypref.components.networks.network import Network
 from anypref.components.policy_type import Shapes, Tensors
 from anypref.spaces import Array
@@ -52,7 +52,8 @@ class PpoNetwork(Network):
             *(f"{name}.{i}" for i in range(len(self.architecture.hidden) - 1)),
             f"output.{name}",
         ]:
-            x = dense(tensors, layer, silu(layer_norm(x, xp), xp))
+            half = 0.5 * layer_norm(x, xp)
+            x = dense(tensors, layer, half + half * xp.tanh(half))  # SiLU
         return x.reshape(-1, weights.shape[1], x.shape[-1])
 
     def actions(

@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from anypref.algorithms.algorithm import Facts
-from anypref.algorithms.off_policy.algorithm import OffPolicy, cheap_copies, scarce
+from anypref.algorithms.off_policy.algorithm import OffPolicy, cheap_copies
 from anypref.algorithms.off_policy.settings import OffPolicySettings
 from anypref.algorithms.q_learning.presets import thesis
 from anypref.components.networks.network import Network
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from anypref.algorithms.off_policy.update import TDUpdate
 
 SHORT_EPISODE = 100  # steps
+FEW_STEPS = 300_000  # up to this budget, long episodes get twice the updates
 MOST_OUTPUTS = 2**16  # heads × actions × objectives, past which an update takes too long
 
 _LONG: Layer = {
@@ -45,7 +46,8 @@ def _for_length(facts: Facts) -> Layer:
     layer: Layer = {key: round(a + way * (b - a), 3) for key, (a, b) in ends.items()}
     if way <= 0.5:
         return layer
-    return layer | _LONG | ({"update.every": 2, "target.every": 20} if scarce(facts) else {})
+    scarce = (facts.steps or facts.task_steps or 0) <= FEW_STEPS
+    return layer | _LONG | ({"update.every": 2, "target.every": 20} if scarce else {})
 
 
 class QLearning(OffPolicy):

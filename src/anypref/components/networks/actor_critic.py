@@ -77,8 +77,8 @@ class ActorCritic(Network):
             x = rows(x + part.reshape(count, -1, part.shape[-1]))
         if action is not None:
             x = x + dense(tensors, f"{name}.action", rows(action))
-        x = activate(x, design, xp)
-        x = stack(tensors, name, len(design.hidden) - 1, x, design, xp)
+        x = activate(x, design.normalise, xp)
+        x = stack(tensors, name, len(design.hidden) - 1, x, design.normalise, xp)
         x = dense(tensors, f"output.{name}", x)
         return x.reshape(count, -1, x.shape[-1])
 

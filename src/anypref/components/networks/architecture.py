@@ -20,7 +20,6 @@ class Architecture(Record):
     members: int | None = None  # separate networks, stacked on a leading axis of each layer
     chebyshev: bool = False  # whether heads aim at a Chebyshev target, in place of a weighted sum
     normalise: bool = True
-    activation: Literal["relu", "silu"] = "relu"
     encoding: Literal["auto", "raw"] = "auto"
     octaves: int = 0
     convolutions: tuple[tuple[Convolution, ...], ...] = ()  # for each image

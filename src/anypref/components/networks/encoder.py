@@ -77,11 +77,11 @@ class Encoder:
             labels += [(elements[i], "wave", *rest) for i, *rest in waves]
         return labels + [("image", index) for index in range(self.size - len(labels))]
 
-    def statistics(self, seen: Observation | None = None, deviations: float = 3) -> Tensors:
-        """The centre and scale of each input: from its bounds, or so many `deviations` seen."""
+    def statistics(self, seen: Observation | None = None) -> Tensors:
+        """The centre and scale of each input, from the bounds and from observations seen."""
         centre, scale = np.zeros(self.space.size), np.ones(self.space.size)
         if seen is not None and not self.raw:
-            centre, scale = self._standardise(np.asarray(seen.vector, float), deviations)
+            centre, scale = self._standardise(np.asarray(seen.vector, float))
         tensors: Tensors = {"encoder.centre": centre, "encoder.scale": scale}
         for index, field in enumerate(self.space.image_fields):
             mean, spread = np.zeros(field.image_shape), 255.0
@@ -96,14 +96,14 @@ class Encoder:
             tensors[name][: len(tensor)] = tensor
         return {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
 
-    def _standardise(self, seen: np.ndarray, deviations: float) -> tuple[np.ndarray, np.ndarray]:
+    def _standardise(self, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         middle, half = (self.high + self.low) / 2, (self.high - self.low) / 2
         mean, deviation = seen.mean(axis=0), seen.std(axis=0)
         still = np.ptp(seen, axis=0) == 0
         # Declared bounds are often placeholders: trust them only if the data fits and fills them.
         fits = (half > 0) & (np.abs(seen - middle).max(axis=0) <= 2 * half)
         trusted = fits & np.where(still, half < 1e4, half <= 30 * deviation)
-        scale = np.where(still, np.maximum(np.abs(mean), 1), deviations * deviation)
+        scale = np.where(still, np.maximum(np.abs(mean), 1), 3 * deviation)
         return np.where(trusted, middle, mean), np.where(trusted, half, scale)
 
     def __call__(self, tensors: Tensors, observation: Observation, xp: Any) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 from typing import Any
 
-from anypref.components.networks.architecture import Architecture, Convolution
+from anypref.components.networks.architecture import Convolution
 from anypref.components.policy_type import Shapes, Tensors
 from anypref.spaces import Array
 
@@ -31,21 +31,13 @@ def layer_norm(x: Array, xp: Any) -> Array:
     return x * (1 / xp.sqrt((x * x).sum(axis=-1, keepdims=True) / x.shape[-1] + 1e-6))
 
 
-def silu(x: Array, xp: Any) -> Array:
-    half = 0.5 * x
-    return half + half * xp.tanh(half)
+def activate(x: Array, normalise: bool, xp: Any) -> Array:
+    return xp.maximum(layer_norm(x, xp) if normalise else x, 0)
 
 
-def activate(x: Array, design: Architecture, xp: Any) -> Array:
-    x = layer_norm(x, xp) if design.normalise else x
-    return silu(x, xp) if design.activation == "silu" else xp.maximum(x, 0)
-
-
-def stack(
-    tensors: Tensors, name: str, depth: int, x: Array, design: Architecture, xp: Any
-) -> Array:
+def stack(tensors: Tensors, name: str, depth: int, x: Array, normalise: bool, xp: Any) -> Array:
     for index in range(depth):
-        x = activate(dense(tensors, f"{name}.{index}", x), design, xp)
+        x = activate(dense(tensors, f"{name}.{index}", x), normalise, xp)
     return x
 
 

@@ -94,7 +94,7 @@ class Network(PolicyType):
         """
         if not isinstance(other, type(self)) or any(
             getattr(other.architecture, part) != getattr(self.architecture, part)
-            for part in ("hidden", "activation", "members", "encoding", "convolutions")
+            for part in ("hidden", "members", "encoding", "convolutions")
         ):
             return {}
         rows = {label: row for row, label in enumerate(other.encoder.labels(_elements(other.spec)))}

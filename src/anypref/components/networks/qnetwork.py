@@ -60,7 +60,7 @@ class QNetwork(Network):
         """Values [B, A, V, K]: at every anchor, or else at `weights` [B or 1, K, M]."""
         design = self.architecture
         x = self.encoder(tensors, observation, xp)
-        x = stack(tensors, "torso", len(design.hidden), x, design, xp)
+        x = stack(tensors, "torso", len(design.hidden), x, design.normalise, xp)
         if self.has_heads:
             q = dense(tensors, "output", x)
             q = xp.transpose(q, (1, 2, 0)) if design.members else q
@@ -73,13 +73,13 @@ class QNetwork(Network):
             shared = dense(tensors, "output.shared", x).reshape(-1, 1, *self.outputs)
             # The torso ran once per observation. Only what follows runs once per weight.
             centred = self.objectives * weights - 1
-            features = stack(tensors, "weights", 1, centred, design, xp)
+            features = stack(tensors, "weights", 1, centred, design.normalise, xp)
             x = x[:, None] * (1 + dense(tensors, "gain", features))
         else:
             parts = [xp.broadcast_to(y, (batch, count, y.shape[-1])) for y in (x[:, None], weights)]
             x = xp.concatenate(parts, axis=-1)
         x = x.reshape(-1, x.shape[-1])
-        x = stack(tensors, "conditioned", len(design.conditioned), x, design, xp)
+        x = stack(tensors, "conditioned", len(design.conditioned), x, design.normalise, xp)
         q = dense(tensors, "output", x).reshape(-1, count, *self.outputs) + shared
         return xp.transpose(q, (0, 2, 3, 1))
 

@@ -145,20 +145,6 @@ def sample_distinct(replay: Replay, key: Array, count: int) -> tuple[Transition,
     return jax.tree.map(lambda column: column[rows], replay.data), rows, chances[rows]
 
 
-def following(replay: Replay, batch: Transition, rows: Array, copies: int) -> tuple:
-    """The rows [B] of the steps after `batch`, their transitions, and whether they are those.
-
-    They aren't where the episode ended, or where replay holds no more of it.
-    """
-    rows = (rows + copies) % replay.capacity
-    later = jax.tree.map(lambda column: column[rows], replay.data)
-    after, _, terminated, truncated = batch.outcome
-    follows = ~(terminated | truncated) & (rows < replay.added)
-    for one, other in zip(*map(jax.tree.leaves, (after, later.observation)), strict=True):
-        follows &= (one == other).all(axis=tuple(range(1, one.ndim)))
-    return rows, later, follows
-
-
 def prioritise(replay: Replay, rows: Array, values: Array) -> Replay:
     if replay.priorities is None:
         return replay
