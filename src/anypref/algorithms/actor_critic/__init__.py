@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from anypref.algorithms.actor_critic.settings import ActorCriticSettings
 from anypref.algorithms.algorithm import Facts
-from anypref.algorithms.off_policy.algorithm import OffPolicy, cheap_copies
+from anypref.algorithms.off_policy.algorithm import OffPolicy
 from anypref.algorithms.off_policy.settings import OffPolicySettings
 from anypref.components.networks.network import Network
 from anypref.config.resolve import Layer
@@ -35,9 +35,7 @@ class ActorCritic(OffPolicy):
     settings: type[OffPolicySettings] = ActorCriticSettings
 
     def defaults(self, facts: Facts) -> Layer:
-        if facts.logged:
-            return DEFAULTS | FROM_LOGS
-        return DEFAULTS | cheap_copies(facts)
+        return DEFAULTS | FROM_LOGS if facts.logged else DEFAULTS
 
     def unused(self, facts: Facts) -> list[str]:
         return [*super().unused(facts), "offline.support", "offline.support_updates"]

@@ -1,6 +1,5 @@
 """The part of an off-policy algorithm that doesn't depend on its loss."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
@@ -22,7 +21,6 @@ from anypref.spec import Spec
 if TYPE_CHECKING:
     from anypref.algorithms.off_policy.update import TDUpdate
 
-QUICK_STEP = 1e-3  # seconds
 CAREFUL: Layer = {
     "exploration.start": 0.2,
     "exploration.end": 0.0,
@@ -52,19 +50,6 @@ PLAIN_DQN: Layer = {
     "exploration.curiosity": 0.0,
     "exploration.warmup": 32,
 }
-
-
-def cheap_copies(facts: Facts) -> Layer:
-    """A turn of the host loop costs more than a quick simulator's step, so four copies share it.
-
-    That needs a budget with enough episodes for each copy.
-    """
-    steps = facts.steps or facts.task_steps or math.inf
-    quick = 0 < facts.step_seconds < QUICK_STEP and facts.most_copies != 1
-    if not quick or steps < 10_000 or facts.pilot is None:
-        return {}
-    episodes = facts.episodes or steps / facts.pilot().lengths.mean()
-    return {"copies": 4} if episodes >= 100 else {}
 
 
 class OffPolicy(Algorithm):

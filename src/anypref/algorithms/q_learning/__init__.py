@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from anypref.algorithms.algorithm import Facts
-from anypref.algorithms.off_policy.algorithm import OffPolicy, cheap_copies
+from anypref.algorithms.off_policy.algorithm import OffPolicy
 from anypref.algorithms.off_policy.settings import OffPolicySettings
 from anypref.algorithms.q_learning.presets import thesis
 from anypref.components.networks.network import Network
@@ -14,6 +14,7 @@ from anypref.errors import AnyprefError
 if TYPE_CHECKING:
     from anypref.algorithms.off_policy.update import TDUpdate
 
+QUICK_STEP = 1e-3  # seconds
 SHORT_EPISODE = 100  # steps
 FEW_STEPS = 300_000  # up to this budget, long episodes get twice the updates
 MOST_OUTPUTS = 2**16  # heads × actions × objectives, past which an update takes too long
@@ -50,6 +51,19 @@ def _for_length(facts: Facts) -> Layer:
     return layer | _LONG | ({"update.every": 2, "target.every": 20} if scarce else {})
 
 
+def _cheap_copies(facts: Facts) -> Layer:
+    """A turn of the host loop costs more than a quick simulator's step, so four copies share it.
+
+    That needs a budget with enough episodes for each copy.
+    """
+    steps = facts.steps or facts.task_steps or math.inf
+    quick = 0 < facts.step_seconds < QUICK_STEP and facts.most_copies != 1
+    if not quick or steps < 10_000 or facts.pilot is None:
+        return {}
+    episodes = facts.episodes or steps / facts.pilot().lengths.mean()
+    return {"copies": 4} if episodes >= 100 else {}
+
+
 class QLearning(OffPolicy):
     takes: tuple[str, ...] = ("discrete", "log", "teacher")
 
@@ -64,7 +78,7 @@ class Anchored(QLearning):
     trains_for = "anchors"
 
     def defaults(self, facts: Facts) -> Layer:
-        layer = cheap_copies(facts) | _for_length(facts)
+        layer = _cheap_copies(facts) | _for_length(facts)
         if facts.spec is not None:
             objectives = len(facts.spec.objectives)
             if (heads := MOST_OUTPUTS // (facts.spec.actions.size * objectives)) < 16:
