@@ -1,6 +1,7 @@
 """What the benchmarks share: runs that are kept and reused, and how seeds are reported."""
 
 import argparse
+import csv
 import json
 import runpy
 import time
@@ -35,6 +36,15 @@ def learned(name, source, seed, **settings):
         wall.write_text(str(time.perf_counter() - start))
     metrics = json.loads((folder / "metrics.json").read_text())
     return folder, metrics | {"wall_seconds": float(wall.read_text())}
+
+
+def record(name, task, label, seed, figures):
+    """Add one seed's figures to NAME.csv, from which tables.py fills in the docs."""
+    rows = [[task, label, figure, seed, f"{x:.5g}"] for figure, x in figures.items()]
+    with (WORK.parent / f"{name}.csv").open("a", newline="") as file:
+        header = [["task", "label", "figure", "seed", "value"]] * (file.tell() == 0)
+        csv.writer(file, lineterminator="\n").writerows(header + rows)
+    print(task, label, seed, *(f"{row[2]} {row[4]}" for row in rows), flush=True)
 
 
 def report(name, values, digits=4):

@@ -15,7 +15,6 @@ from anypref.envs.dialogue.env import SUCCESS, RestaurantDialogue
 from anypref.envs.dialogue.trials import Trials
 from anypref.front.intervals import bootstrap_interval
 from anypref.front.weights import sample_weights
-from anypref.training.runtime import use_compilation_cache
 
 TRAINING, TESTS, WINDOW = 3000, 5000, 500
 IDEAL = np.array([-2, SUCCESS])  # every dialogue won in two turns, as the thesis has it
@@ -26,9 +25,9 @@ CELLS = {
     "fixed-0.8-0.2": {"algorithm": "fixed", "weights": (0.8, 0.2)},
     "naive": {"algorithm": "naive"},
     "envelope": {"algorithm": "envelope"},
-    "anchored": {},
+    "anchored": {"algorithm": "anchored"},
     RULES: {},
-    "anchored-hang-up": {"env_args": {"hang_up": True}},
+    "anchored-hang-up": {"algorithm": "anchored", "env_args": {"hang_up": True}},
 }
 THESIS = {  # success and turns
     "fixed-0.5-0.5": ("88.2 ± 0.9", "8.93 ± 0.13"),
@@ -134,7 +133,6 @@ def main():
     arguments = parser(__doc__, seeds=3)
     arguments.add_argument("--cells", nargs="+", choices=CELLS, default=list(CELLS))
     options = arguments.parse_args()
-    use_compilation_cache()
     results = {cell: [measure(cell, seed) for seed in options.seeds] for cell in options.cells}
     print_table(results)
     if len(results) == len(CELLS):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from common import learned, parser, report
+from common import learned, parser, record
 from matplotlib.figure import Figure
 
 import anypref
@@ -48,23 +48,20 @@ def main():
     options = arguments.parse_args()
     for mode in options.modes:
         env_args = {"continuous": mode == "continuous"}
-        env, results = LunarLander(**env_args), []
+        env = LunarLander(**env_args)
         for seed in options.seeds:
             folder, metrics = learned(f"lander-{mode}", "lunar-lander", seed, env_args=env_args)
             agent = anypref.load(folder)
             flights = {name: fly(env, agent, {name: 1}) for name in agent.objectives}
-            results.append((metrics["wall_seconds"], flights))
-        report(f"{mode}: seconds", [seconds for seconds, _ in results], 0)
-        for name in env.objective_names:
-            runs = [flights[name] for _, flights in results]
-            for index, outcome in enumerate(OUTCOMES):
-                shares = [100 * float((state.outcome == index).mean()) for _, state, _ in runs]
-                report(f"{mode}, {name}: % {outcome}", shares, 1)
-            for index, objective in enumerate(env.objective_names):
-                returns = [totals[:, index].mean() for *_, totals in runs]
-                report(f"{mode}, {name}: {objective} return", returns, 1)
-        if mode == "continuous":
-            draw(results[0][1])
+            for name, (_, state, totals) in flights.items():
+                shares = {x: (state.outcome == i).mean() for i, x in enumerate(OUTCOMES)}
+                means = dict(zip(agent.objectives, totals.mean(axis=0), strict=True))
+                record("lander", mode, name, seed, shares | means)
+            burnt = {name: totals[:, 0].mean() for name, (*_, totals) in flights.items()}
+            saved = {"fuel_saved": 1 - burnt["fuel"] / burnt["height"]}
+            record("lander", mode, "run", seed, saved | {"seconds": metrics["wall_seconds"]})
+            if mode == "continuous" and seed == 0:
+                draw(flights)
 
 
 if __name__ == "__main__":

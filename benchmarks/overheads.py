@@ -4,11 +4,12 @@ import subprocess
 import sys
 import time
 import timeit
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
-from common import WORK, learned, report
-from quality import CELLS
+from common import WORK, learned, record, report
+from scalable import Drift
 
 import anypref
 from anypref.api.prepare import prepare_run
@@ -39,13 +40,38 @@ def host_loop_microseconds(copies):
     settings = {"algorithm": "anchored", "steps": 10**7, "exploration.warmup": 10**6}
     settings["copies"] = copies
     setup = OnlineSetup(*prepare_run(Idle, [settings])[:3], Signals())
-    run, times = Run(setup, 0, RunFolder(WORK)), []
+    run, spent, repeats = Run(setup, 0, RunFolder(WORK)), [], []
     run.begin()
-    for _ in range(21):
+
+    def timed(call):
+        def timed_call(*arguments):
+            start, result = time.perf_counter(), call(*arguments)
+            spent.append(time.perf_counter() - start)
+            return result
+
+        return timed_call
+
+    setup.driver._act, setup.driver._update = timed(setup.driver._act), timed(setup.driver._update)
+    for _ in range(6):
+        spent.clear()
         start, before = time.perf_counter(), run.notes.counts.steps
-        run.receive(*setup.driver.advance([run.next_job()]), 0.0)
-        times.append(1e6 * (time.perf_counter() - start) / (run.notes.counts.steps - before))
-    return np.reshape(times[1:], (5, -1)).mean(axis=1)
+        for _ in range(4):
+            run.receive(*setup.driver.advance([run.next_job()]), 0.0)
+        whole, each = time.perf_counter() - start, 1e6 / (run.notes.counts.steps - before)
+        repeats.append({"loop": each * (whole - sum(spent)), "learner": each * sum(spent)})
+    return repeats[1:]  # the first compiles
+
+
+def act_microseconds(agent):
+    obs, count = np.zeros(agent.spec.observations.size, np.float32), len(agent.objectives)
+    weights = np.random.default_rng(0).random((2000, count))
+    figures = {}
+    for name, rows in (("same", weights[:1].repeat(2000, axis=0)), ("new", weights)):
+        start = time.perf_counter()
+        for row in rows:
+            agent.act(obs, row)
+        figures[name] = 1e6 * (time.perf_counter() - start) / len(rows)
+    return figures
 
 
 def main():
@@ -53,15 +79,15 @@ def main():
         subprocess.run([sys.executable, "-m", "anypref", "--help"], check=True, capture_output=True)
 
     report("--help, seconds", timeit.repeat(show_help, number=1, repeat=5), 2)
-    for cell in ("fruit-anchored", "fruit-envelope", "treasure-anchored"):
-        source, settings = CELLS[cell]
-        for rule in ("direct", "measured"):
-            agent = anypref.load(learned(cell, source, 0, **settings)[0], rule)
-            obs, weights = np.array([0, 0]), [1.0] * len(agent.objectives)
-            times = timeit.repeat(lambda: agent.act(obs, weights), number=1000, repeat=5)  # noqa: B023
-            report(f"act, {cell}, {rule}, µs", 1000 * np.array(times), 0)
-    for copies in (1, 64):
-        report(f"host loop with {copies} copies, µs a step", host_loop_microseconds(copies), 1)
+    for algorithm in ("table", "ppo", "anchored", "envelope", "actor-critic"):
+        continuous = algorithm == "actor-critic"
+        source = partial(Drift, 6, continuous=True) if continuous else "fruit-tree"
+        folder = learned(f"acting-{algorithm}", source, 0, algorithm=algorithm, steps=2000)[0]
+        for repeat in range(5):
+            record("overheads", "act", algorithm, repeat, act_microseconds(anypref.load(folder)))
+    for copies in (1, 4, 64):
+        for repeat, figures in enumerate(host_loop_microseconds(copies)):
+            record("overheads", "host loop", copies, repeat, figures)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""Run a script in morl-baselines' own environment, which the first use installs into .peer."""
+"""morl-baselines on the suite's MO-Gymnasium tasks. Rows go into suite.csv.
+
+It runs in an environment of its own, which the first use installs into .peer. Envelope and GPI-LS
+stop at the task's steps or after --minutes, and CAPQL takes all the steps.
+"""
 
 import json
 import os
@@ -6,11 +10,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import mo_gymnasium
 import numpy as np
-from common import WORK
+import suite
+from common import WORK, parser
+from suite_tasks import TASKS
+
+from anypref.front.weights import sample_weights
 
 HERE = Path(__file__).parent
 REQUIREMENTS = ("torch==2.13.0", "morl-baselines[jax]==1.3.0", "box2d", "gymnasium[mujoco]")
+EPISODES = {"resource-gathering": 10, "four-room": 1}  # of each weighting, as in the suite
+EPISODES |= dict.fromkeys(["mountain-car", "minecart", "lunar-lander", "hopper"], 2)
+EPISODES["lunar-lander-continuous"] = 2
 
 
 def peer_python():
@@ -32,3 +44,32 @@ def peer_result(name, script, *arguments, weights):
         output = subprocess.check_output(command, env=os.environ | {"WANDB_MODE": "disabled"})
         saved.write_bytes(output.splitlines()[-1])
     return json.loads(saved.read_text())
+
+
+def measure(name, peer, seed, minutes):
+    task, steps = TASKS[name].source, TASKS[name].settings["steps"]
+    objectives = mo_gymnasium.make(task).unwrapped.reward_dim
+    weights = sample_weights(np.random.default_rng(7), 50, objectives).repeat(EPISODES[name], 0)
+    script = ["peer_tasks.py", peer, task, steps, TASKS[name].settings["gamma"], seed, 60 * minutes]
+    script = ["peer_capql.py", task, steps, seed] if peer == "capql" else script
+    result = peer_result(f"{peer}-{name}-{minutes}-{seed}", *script, weights=weights)
+    utility = (weights * result["returns"]).sum(axis=1).mean()
+    figures = {"steps": result.get("steps", steps), "cpu_seconds": result["seconds"]}
+    return figures | {"expected_utility": utility}
+
+
+def main():
+    arguments = parser(__doc__, seeds=1)
+    arguments.add_argument("--tasks", nargs="+", choices=EPISODES, default=EPISODES)
+    arguments.add_argument("--minutes", type=int, default=10)
+    options = arguments.parse_args()
+    for seed in options.seeds:
+        for name in options.tasks:
+            continuous = mo_gymnasium.make(TASKS[name].source).action_space.shape
+            for peer in ["capql"] if continuous else ["envelope", "gpi-ls"]:
+                label = "gpi-ls" if peer == "gpi-ls" else "morl-baselines"
+                suite.record(name, label, seed, peer, measure(name, peer, seed, options.minutes))
+
+
+if __name__ == "__main__":
+    main()

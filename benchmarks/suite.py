@@ -31,18 +31,22 @@ def kept_run(name, label, seed):
     return WORK / "suite" / label / name / f"seed-{seed}"
 
 
-def measure(name, label, seed, more):
-    """The algorithm and the figures of one whole `anypref learn` command."""
-    task = TASKS[name]
+def learn(task, out, seed, more):
+    """The CPU seconds of one whole `anypref learn` command."""
     settings = {key: value for key, value in task.settings.items() if key != "env_args"}
     settings |= {f"env_args.{key}": x for key, x in task.settings.get("env_args", {}).items()}
     options = [f"--set={key}={value}" for key, value in (settings | {"seed": seed}).items()]
-    out = kept_run(name, label, seed)
     shutil.rmtree(out, ignore_errors=True)
     command = [sys.executable, "-m", "anypref", "learn", task.source, "--out", out, "--quiet"]
     before = cpu_seconds()
     subprocess.run([*command, *options, *more], check=True, stdout=subprocess.DEVNULL, cwd=CASES)
-    figures = {"cpu_seconds": cpu_seconds() - before}
+    return cpu_seconds() - before
+
+
+def measure(name, label, seed, more):
+    """A run's algorithm and figures."""
+    task, out = TASKS[name], kept_run(name, label, seed)
+    figures = {"cpu_seconds": learn(task, out, seed, more)}
     metrics = json.loads((out / "metrics.json").read_text())
     figures["steps"] = metrics["training"]["steps"]
     figures["evaluation_steps"] = metrics["evaluation"]["steps"]

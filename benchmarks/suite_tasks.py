@@ -112,8 +112,8 @@ TASKS = {
     "resource-gathering": standard("resource-gathering-v0", 30_000, 0.9, 10),
     "four-room": standard("four-room-v0", 100_000, 0.99, 1, held_out=False),
     "mountain-car": standard("mo-mountaincar-v0", 100_000, 0.99, 2, held_out=False),
-    "minecart": standard("minecart-v0", 150_000, 0.98, 2),
+    "minecart": standard("minecart-v0", 150_000, 0.98, 2, held_out=False),
     "lunar-lander": standard("mo-lunar-lander-v3", 100_000, 0.99, 2),
     "lunar-lander-continuous": standard("mo-lunar-lander-continuous-v3", 100_000, 0.99, 2),
-    "hopper": standard("mo-hopper-2obj-v5", 100_000, 0.99, 2),
+    "hopper": standard("mo-hopper-2obj-v5", 100_000, 0.99, 2, held_out=False),
 }

@@ -41,7 +41,7 @@ def hvac_regret(agent, metrics):
 
 
 def expected_utility(task, episodes):
-    """On the weights and episodes of tasks.py."""
+    """On the weights and episodes of the suite."""
 
     def score(agent, metrics):
         weights = sample_weights(np.random.default_rng(7), 50, len(agent.objectives))

@@ -1,6 +1,6 @@
 """The twelve teaching schemes beside learning alone, on the restaurant dialogue.
 
-All use the `careful` exploration schedule, but for the three cells whose names say otherwise.
+All use the `careful` exploration schedule, but for the cells whose names say otherwise.
 """
 
 import argparse
@@ -30,9 +30,11 @@ CELLS = {
         for when in WHENS
     },
 }
+USUAL = {"start": 1.0, "end": 0.2, "repeat": 100, "curiosity": 0.5, "warmup": 1000}
 CELLS |= {
-    f"{cell}-default-exploration": CELLS[cell] | {"preset": None} for cell in ("alone", "eapc-fpt")
+    f"{x}-usual-exploration": CELLS[x] | {"exploration": USUAL} for x in ("alone", "eapc-fpt")
 }
+CELLS["taught-by-default"] = {"preset": None, "teaching": {"budget": 1000}}
 COLUMNS = {  # and their digits
     f"Failed of the first {FIRST:,}": 0,
     "Risk index": 0,

@@ -35,7 +35,9 @@ class ActorCritic(OffPolicy):
     settings: type[OffPolicySettings] = ActorCriticSettings
 
     def defaults(self, facts: Facts) -> Layer:
-        return DEFAULTS | FROM_LOGS if facts.logged else DEFAULTS
+        if facts.logged:
+            return DEFAULTS | FROM_LOGS
+        return DEFAULTS | ({"exploration.corners": 0.5} if facts.shaped else {})
 
     def unused(self, facts: Facts) -> list[str]:
         return [*super().unused(facts), "offline.support", "offline.support_updates"]
