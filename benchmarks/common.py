@@ -3,6 +3,7 @@
 import argparse
 import csv
 import json
+import resource
 import runpy
 import time
 from pathlib import Path
@@ -21,6 +22,12 @@ def parser(description, seeds=5):
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("--seeds", type=int, nargs="+", default=range(seeds))
     return arguments
+
+
+def cpu_seconds():
+    """Of the commands that have ended so far."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def learned(name, source, seed, **settings):

@@ -5,14 +5,13 @@ It uses only the public API, so `--label 0.1.0` under that release's Python meas
 
 import csv
 import json
-import resource
 import shutil
 import subprocess
 import sys
 from itertools import groupby
 from pathlib import Path
 
-from common import WORK, parser
+from common import WORK, cpu_seconds, parser
 from suite_tasks import CASES, TASKS
 
 import anypref
@@ -20,11 +19,6 @@ from anypref.front.intervals import bootstrap_interval
 
 RESULTS = Path(__file__).with_suffix(".csv")
 COLUMNS = ("task", "label", "figure", "seed", "algorithm", "value")
-
-
-def cpu_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def kept_run(name, label, seed):

@@ -5,7 +5,6 @@ The Python figure is of the call alone, after its imports.
 
 import argparse
 import csv
-import resource
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ import timeit
 from pathlib import Path
 
 import numpy as np
+from common import cpu_seconds
 
 import anypref
 from anypref.config.log import LogSettings
@@ -31,7 +31,7 @@ LONGEST = 120  # seconds that a command gets
 
 def command(*words):
     """CPU seconds, or a word for why there are none."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = cpu_seconds()
     try:
         done = subprocess.run(
             [sys.executable, "-m", "anypref", *map(str, words)],
@@ -40,10 +40,9 @@ def command(*words):
         )
     except subprocess.TimeoutExpired:
         return "too long"
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if done.returncode not in (0, 1, 2):
         raise RuntimeError(done.stderr.decode())
-    return "refused" if done.returncode else sum(after[:2]) - sum(before[:2])
+    return "refused" if done.returncode else cpu_seconds() - before
 
 
 def call(function, *arguments, **named):

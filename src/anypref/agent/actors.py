@@ -56,17 +56,15 @@ class Actors:
         self.recent: dict[Hashable, tuple[Policy, Actor]] = {}
 
     def serving(self, wish: Any, rule: str, select: Callable[[Any], Policy]) -> tuple[Policy, Any]:
-        if (numbers := _numbers(wish)) is None:
-            policy = select(wish)
-            key: Hashable = (policy.model, policy.condition.tobytes())
-        elif known := self.recent.get(key := (rule, numbers)):
+        numbers = _numbers(wish)
+        if known := self.recent.get((rule, numbers)):
             return known
-        else:
-            policy = select(wish)
+        policy = select(wish)
         if policy.condition.ndim != 1:
             return policy, Model.actions
         if len(self.recent) >= KEPT:
             self.recent = {}
+        key = (policy.model, policy.condition.tobytes()) if numbers is None else (rule, numbers)
         return self.recent.setdefault(key, (policy, Actor()))
 
 

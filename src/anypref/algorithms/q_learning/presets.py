@@ -43,18 +43,18 @@ _DIALOGUE: Layer = {  # 113 million parameters: for GPUs only
     "replay.capacity": 1000,
     "exploration.warmup": 640,
 }
+_TASKS: dict[str, Layer] = {
+    "deep-sea-treasure": {"episodes": 2000},
+    "deep-sea-treasure-v0": {"episodes": 2000},
+    "restaurant-dialogue": _DIALOGUE,
+}
 
 
 def thesis(printed_loss: str, released_loss: str) -> dict[str, Layer]:
     """The presets, given the loss on the error of the utility in each."""
-    return {
-        "careful": CAREFUL,
+    presets = {
         "paper": _THESIS | {"loss.scalar": printed_loss},
         "author": _AUTHOR | {"loss.scalar": released_loss},
-        "author/deep-sea-treasure": {"episodes": 2000},
-        "author/deep-sea-treasure-v0": {"episodes": 2000},
-        "author/restaurant-dialogue": _DIALOGUE,
-        "paper/deep-sea-treasure": {"episodes": 2000},
-        "paper/deep-sea-treasure-v0": {"episodes": 2000},
-        "paper/restaurant-dialogue": _DIALOGUE,
     }
+    by_task = {f"{name}/{task}": layer for name in presets for task, layer in _TASKS.items()}
+    return {"careful": CAREFUL} | presets | by_task
