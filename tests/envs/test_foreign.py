@@ -33,6 +33,8 @@ def test_gymnax_gives_a_vector_reward_its_last_observation_and_a_longer_limit(gy
             _, state, reward, terminated, info = super().step_env(key, state, action, params)
             return jnp.full(2, state.time / 1000), state, jnp.r_[reward, action], terminated, info
 
+    with pytest.raises(AnyprefError, match=r"expected shape \(3,\)"):
+        task_of(Car, objectives="time,push,spare")
     task = task_of(Car, objectives="time,push", max_episode_steps=210)
     batch = task.host_batch(1, task.limit, "evaluation")
     batch.reset([0])

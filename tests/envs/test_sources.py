@@ -55,6 +55,12 @@ def test_a_shorter_time_limit_or_a_heuristic_front_is_not_called_exact():
     assert task_of("minecart-v0").exact_front(0.98) is None
 
 
+def test_a_published_front_holds_only_for_the_costs_that_its_task_declares():
+    env = rewarding([1, 2, 3], minimise=("energy",), pareto_front=lambda self, gamma: [[1, 2, 3]])
+    assert task_of(env).published_front(1).tolist() == [[1, 2, -3]]
+    assert task_of(env, minimise="safety").published_front(1) is None
+
+
 def test_objectives_are_read_from_info():
     env = rewarding(0.0, {"cost": -2, "joy": np.array([3.0])})
     batch = task_of(env, objectives=["joy", "cost"]).host_batch(1, 10, "training")

@@ -139,6 +139,8 @@ def test_bad_arguments_to_act_are_refused():
     for weights in ([1], [0, 0], [-1, 2], [np.nan, 1], {"costs": 1}):
         with pytest.raises(AnyprefError, match="cost, comfort"):
             result.act(0, weights)
+    with pytest.raises(AnyprefError, match="one weighting at a time"):
+        result.act(0, np.eye(2))
     for state in (-1, 1, 0.0, [0]):
         with pytest.raises(AnyprefError, match="from 0 to 0"):
             result.act(state, [1, 1])

@@ -17,7 +17,7 @@ from anypref.conversation.wording import Wording, some
 from anypref.envs.dialogue.acts import Replies, Says
 from anypref.envs.dialogue.system import Move, System
 from anypref.errors import AnyprefError
-from anypref.front.weights import Weights, read_weights
+from anypref.front.weights import Weights, read_weighting
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,7 @@ class Conversation:
             self._weights: Any = weights
             self._wish: Any = weights.draw()
             return
-        public = read_weights(weights, self.agent.objectives)
-        if public.ndim != 1:
-            raise AnyprefError("A conversation takes one weighting at a time.")
+        public = read_weighting(weights, self.agent.objectives)
         self._weights = dict(zip(self.agent.objectives, public.tolist(), strict=True))
         self._wish = public
 

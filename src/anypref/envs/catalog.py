@@ -34,14 +34,14 @@ BUILT_IN = {
         "deep_sea_treasure:DeepSeaTreasure",
         TREASURE,
         TREASURE_STEPS,
-        "treasures=convex|deep-ols",
+        "treasures=convex|concave|deep-ols",
     ),
     "deep-sea-treasure-image": BuiltIn(
         "anypref/DeepSeaTreasureImage-v0",
         "deep_sea_treasure:DeepSeaTreasureImage",
         TREASURE,
         TREASURE_STEPS,
-        "treasures=convex|deep-ols",
+        "treasures=convex|concave|deep-ols",
     ),
     "fruit-tree": BuiltIn(
         "anypref/FruitTree-v0", "fruit_tree:FruitTree", NUTRIENTS, None, "depth=6, seed=N"

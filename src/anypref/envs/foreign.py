@@ -105,6 +105,8 @@ class Adapted:
         named = settings.objectives or getattr(inner.env, "objective_names", None)
         self.keys: Sequence[str] | None = None
         if step.reward.size > 1:
+            if named and len(named) != step.reward.size:
+                raise faults.wrong_shape(step.reward.shape, named)
             self.objective_names = tuple(named or map(str, range(step.reward.size)))
         else:
             known = [REWARD, *key_names(extras)]

@@ -145,12 +145,8 @@ def open_task(maker: Maker, settings: Settings) -> Task:
     task.standard, task.name_for_presets = identify(env)
     costs, units = objectives.costs_and_units(task, env, settings)
     task.spec = task.spec.model_copy(update={"units": units})
-    if (
-        task.known_front
-        and costs
-        and not objectives.declared(env, "minimise", task.spec.objectives)
-    ):
-        task.known_front = None  # it is that of maximising them
+    if {*costs} - {*objectives.declared(env, "minimise", task.spec.objectives)}:
+        task.known_front = None  # it was found by maximising what this run minimises
     return task.rewired(range(len(task.spec.objectives)), costs)
 
 

@@ -44,6 +44,14 @@ def read_weights(weights: Weights, objectives: Sequence[str]) -> np.ndarray:
     return array / total
 
 
+def read_weighting(weights: Weights, objectives: Sequence[str]) -> np.ndarray:
+    """As `read_weights`, where a batch has no meaning: [M]."""
+    array = read_weights(weights, objectives)
+    if array.ndim != 1:
+        raise AnyprefError(f"Give one weighting at a time, not an array of shape {array.shape}.")
+    return array
+
+
 def rescale(weights: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """The weights that rank returns / scales as `weights` rank returns."""
     scaled = weights * scales.astype(float)

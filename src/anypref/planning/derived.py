@@ -9,7 +9,7 @@ import numpy as np
 from anypref.derived import Definitions, Derivation, derived_spec, read_definitions
 from anypref.errors import AnyprefError, TooLargeError
 from anypref.front.dominance import supporting_weights
-from anypref.front.weights import Weights, read_weights
+from anypref.front.weights import Weights, read_weighting
 from anypref.planning.induction import find_layers
 from anypref.planning.limits import MAX_BRANCHES, MAX_OPERATIONS, MAX_VECTORS, check_size
 from anypref.planning.model import build_model
@@ -38,7 +38,7 @@ class DerivedPlan:
         """The action of the policy that is best for `weights`, after `step` steps and `totals`."""
         vector = self.spec.observe(state, None, totals, step)[0].vector
         node = find_node(self.tables, vector[:, 0].astype(int), vector[:, 1:])[0]
-        utility = (self.returns * self.spec.signs) @ read_weights(weights, self.objectives)
+        utility = (self.returns * self.spec.signs) @ read_weighting(weights, self.objectives)
         return int(self.tables["actions"][node, utility.argmax()])
 
 

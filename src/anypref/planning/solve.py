@@ -15,7 +15,7 @@ from anypref.front.corners import corner_weights
 from anypref.front.dominance import distinct, supporting_weights
 from anypref.front.metrics import best_utility
 from anypref.front.scaling import FLOAT64_ROUNDING, magnitudes, on_simplex
-from anypref.front.weights import Weights, read_weights
+from anypref.front.weights import Weights, read_weighting
 from anypref.planning.induction import Induction, find_layers
 from anypref.planning.iteration import PolicyIteration
 from anypref.planning.limits import (
@@ -50,7 +50,7 @@ class Plan:
         states = self.policies.shape[1]
         if not isinstance(index := np.asarray(state)[()], Integral) or not 0 <= state < states:
             raise AnyprefError(f"The state must be an integer from 0 to {states - 1}, not {state}.")
-        w = read_weights(weights, self.objectives)
+        w = read_weighting(weights, self.objectives)
         return int(self.policies[(self.returns @ w).argmax(), index])
 
 
