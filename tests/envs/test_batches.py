@@ -61,7 +61,7 @@ def test_a_slow_simulator_steps_on_all_cores_with_the_same_results(monkeypatch):
         (lambda *step: 1 / 0, r"ZeroDivisionError.*test_batches\.py"),
     ],
 )
-def test_a_fault_in_one_of_many_lanes_gives_its_own_step(where, spoil, message):
+def test_a_fault_in_one_of_many_copies_gives_its_own_step(where, spoil, message):
     class Faulty(Walk):
         def step(self, action):
             step = super().step(action)
@@ -96,7 +96,7 @@ def test_a_vector_environment_gives_each_of_its_kinds_of_episode(mode, wrapped):
 def test_mo_gymnasiums_vector_environments_are_their_task(kind):
     task = task_of(lambda: kind([lambda: mo_gymnasium.make("deep-sea-treasure-v0")] * 2))
     assert task.spec.objectives == ("treasure", "time") and task.standard and task.limit == 100
-    assert len(task.exact_front(0.99)) == 10
+    assert len(task.published_front(0.99)) == 10
     assert totals(task, [0, 1], action=1) == pytest.approx(np.array([[0.7, -1]] * 2))
 
 

@@ -43,16 +43,16 @@ def test_the_outermost_wrapper_sets_the_objectives_and_hides_the_inner_front():
         env = mo_gymnasium.make("deep-sea-treasure-v0")
         return gym.wrappers.TransformReward(env, lambda reward: np.append(reward, 0))
 
-    assert len(task_of("deep-sea-treasure-v0").exact_front(0.99)) == 10
+    assert len(task_of("deep-sea-treasure-v0").published_front(0.99)) == 10
     task = task_of(wider)
     assert len(task.spec.objectives) == 3
-    assert task.exact_front(0.99) is None
+    assert task.published_front(0.99) is None
     assert task.limit == 100
 
 
 def test_a_shorter_time_limit_or_a_heuristic_front_is_not_called_exact():
-    assert task_of("deep-sea-treasure", max_episode_steps=5).exact_front(0.99) is None
-    assert task_of("minecart-v0").exact_front(0.98) is None
+    assert task_of("deep-sea-treasure", max_episode_steps=5).published_front(0.99) is None
+    assert task_of("minecart-v0").published_front(0.98) is None
 
 
 def test_a_published_front_holds_only_for_the_costs_that_its_task_declares():
@@ -134,7 +134,7 @@ def test_a_task_is_known_by_its_class_whatever_it_is_called():
     concave = task_of(mo_gymnasium.make("deep-sea-treasure-concave-v0"))
     assert concave.standard and not concave.front_is_planned
     assert concave.name_for_presets == "deep-sea-treasure-concave-v0"
-    assert (len(concave.published_front(0.99)), len(concave.exact_front(0.99))) == (10, 2)
+    assert len(concave.published_front(0.99)) == 10
     own = task_of(type("Minecart", (Workshop,), {"pareto_front": lambda self, gamma: np.eye(3)}))
     assert not own.standard and not own.name_for_presets
-    assert len(own.exact_front(0.99)) == 3
+    assert len(own.published_front(0.99)) == 3

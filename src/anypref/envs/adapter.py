@@ -25,10 +25,9 @@ class GymnasiumAdapter(gymnasium.Env):
         self.action_space = env.action_space
         self.objective_names = tuple(env.objective_names)
         self.reward_dim = len(self.objective_names)
-        rewards = getattr(
-            env, "arrival_rewards", np.outer([-np.inf, np.inf], [1] * self.reward_dim)
-        )
-        self.reward_space = gymnasium.spaces.Box(*np.array([rewards.min(0), rewards.max(0)], "f"))
+        unbounded = np.outer([-np.inf, np.inf], [1] * self.reward_dim)
+        low, high = np.array(getattr(env, "reward_bounds", unbounded), np.float32)
+        self.reward_space = gymnasium.spaces.Box(low, high)
         for name in OPTIONAL:
             if hasattr(env, name):
                 setattr(self, name, getattr(env, name))

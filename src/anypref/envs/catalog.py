@@ -101,10 +101,15 @@ MO_GYMNASIUM_OBJECTIVES = {
 }
 
 
+def is_adapter(env: Any) -> bool:
+    """Whether it is a GymnasiumAdapter. `isinstance` would import JAX."""
+    return type(env).__module__ == "anypref.envs.adapter"
+
+
 def identify(env: Any) -> tuple[bool, str]:
     """Whether `env` is built in or MO-Gymnasium's, and if so the name that presets know it by."""
     inner = getattr(env, "unwrapped", env)
-    if type(inner).__module__ == "anypref.envs.adapter":
+    if is_adapter(inner):
         inner = inner.pure
     module, name = type(inner).__module__, type(inner).__name__
     if module.startswith("mo_gymnasium.envs."):

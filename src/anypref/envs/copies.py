@@ -1,4 +1,4 @@
-"""Copies of a Gymnasium environment in this process, with their outputs as they give them."""
+"""Make, reset and step copies of a Gymnasium environment. Their outputs are not yet flattened."""
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -14,17 +14,17 @@ from anypref.envs.rewards import InfoKey, InfoReader
 from anypref.envs.wrappers import mask_method
 from anypref.errors import AnyprefError
 
-# A row for each lane, up to the first that failed, and that lane's error. A reset's row is
+# A row for each copy, up to the first that failed, and that copy's error. A reset's row is
 # (observation, mask) and a step's (observation, mask, reward, terminated, truncated).
 Results: TypeAlias = tuple[list[tuple], AnyprefError | None]
 
 
 class Copies(Protocol):
-    """Lanes that each hold a copy, which is made at the lane's first reset."""
+    """Numbered copies of an environment. Each is made at its first reset."""
 
-    def reset(self, lanes: Sequence[int], seeds: Sequence[int | None]) -> Results: ...
-    def step(self, lanes: Sequence[int], actions: Sequence[Any]) -> Results: ...
-    def close(self, lane: int | None = None) -> None: ...
+    def reset(self, env_indices: Sequence[int], seeds: Sequence[int | None]) -> Results: ...
+    def step(self, env_indices: Sequence[int], actions: Sequence[Any]) -> Results: ...
+    def close(self, index: int | None = None) -> None: ...
 
 
 class Recipe(NamedTuple):
@@ -39,6 +39,8 @@ class Recipe(NamedTuple):
 
 
 class Copy:
+    """One open environment, with its random streams and the way to read its rewards and masks."""
+
     def __init__(self, recipe: Recipe, variant: int) -> None:
         Streams.release()  # a constructor may seed the global generators
         self.env = recipe.make(variant=variant) if variant else recipe.make()
@@ -115,44 +117,46 @@ def _wrong_result(method: str, items: str) -> AnyprefError:
 
 
 class LocalCopies:
+    """Copies in this process, which step one after another."""
+
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self.copies: dict[int, Copy] = {}
-        self.seeds: dict[int, int] = {}  # each lane's last, if there are variants
+        self.seeds: dict[int, int] = {}  # each copy's last seed, if there are variants
 
-    def reset(self, lanes: Sequence[int], seeds: Sequence[int | None]) -> Results:
+    def reset(self, env_indices: Sequence[int], seeds: Sequence[int | None]) -> Results:
         rows = []
         try:
-            for lane, seed in zip(lanes, seeds, strict=True):
+            for index, seed in zip(env_indices, seeds, strict=True):
                 variant = 0
                 if self.recipe.variants > 1:
-                    seed = self._seed_for(lane) if seed is None else seed
-                    self.seeds[lane], variant = seed, seed % self.recipe.variants
-                    if lane in self.copies and self.copies[lane].variant != variant:
-                        self.close(lane)
-                if lane not in self.copies:
-                    self.copies[lane] = Copy(self.recipe, variant)
-                rows.append(self.copies[lane].reset(seed))
+                    seed = self._seed_for(index) if seed is None else seed
+                    self.seeds[index], variant = seed, seed % self.recipe.variants
+                    if index in self.copies and self.copies[index].variant != variant:
+                        self.close(index)
+                if index not in self.copies:
+                    self.copies[index] = Copy(self.recipe, variant)
+                rows.append(self.copies[index].reset(seed))
         except AnyprefError as error:
             return rows, error
         return rows, None
 
-    def step(self, lanes: Sequence[int], actions: Sequence[Any]) -> Results:
+    def step(self, env_indices: Sequence[int], actions: Sequence[Any]) -> Results:
         rows, copies = [], self.copies
         try:
-            for lane, action in zip(lanes, actions, strict=True):
-                rows.append(copies[lane].step(action))
+            for index, action in zip(env_indices, actions, strict=True):
+                rows.append(copies[index].step(action))
         except AnyprefError as error:
             return rows, error
         return rows, None
 
-    def close(self, lane: int | None = None) -> None:
-        """One lane's copy, or all."""
+    def close(self, index: int | None = None) -> None:
+        """One copy, or all."""
         Streams.release()
-        for one in list(self.copies) if lane is None else [lane]:
+        for one in list(self.copies) if index is None else [index]:
             copy = self.copies.pop(one)
             if not self.recipe.keep_open:
                 copy.env.close()
 
-    def _seed_for(self, lane: int) -> int:
-        return int(np.random.default_rng([self.seeds[lane], lane]).integers(2**31))
+    def _seed_for(self, index: int) -> int:
+        return int(np.random.default_rng([self.seeds[index], index]).integers(2**31))

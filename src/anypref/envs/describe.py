@@ -70,7 +70,8 @@ def refine(space: ObservationSpace, observation: Any) -> ObservationSpace:
     return space if fields == space.fields else ObservationSpace(fields=fields)
 
 
-def may_be_no_image(field: Field) -> bool:
+def may_not_be_image(field: Field) -> bool:
+    """Whether it is floats in a picture's shape, which only real values can tell from one."""
     floats = field.kind == "image" and np.issubdtype(field.dtype, np.floating)
     return floats and field.size <= MAX_ELEMENTS
 
@@ -78,7 +79,7 @@ def may_be_no_image(field: Field) -> bool:
 def _refined(field: Field, observation: Any) -> Field:
     if field.kind == "category" and field.outside(field.read(observation, np)[0]).any():
         return field.model_copy(update={"strays": True})
-    if may_be_no_image(field):
+    if may_not_be_image(field):
         # Images are stored as bytes. Floats that bytes would round are no picture.
         levels = field.read(observation, np)[0] * (255 if field.high[0] == 1 else 1)
         if np.abs(levels - levels.round().clip(0, 255)).max() > 1e-4:

@@ -14,7 +14,7 @@ from anypref.spec import Observation, Outcome, Spec
 
 
 class FlatEnv:
-    """`reset` and `step` take a leading axis of lanes, and keys as uint32 [lanes, 2]."""
+    """`reset` and `step` take a leading axis of N copies, and keys as uint32 [N, 2]."""
 
     def __init__(self, env: protocol.JaxEnv, spec: Spec, limit: int) -> None:
         self.env, self.spec, self.limit = env, spec, limit
@@ -49,9 +49,9 @@ def _strong(state: Any) -> Any:
 
 
 class JaxBatch:
-    """The same interface as HostBatch, for evaluation. All lanes step in one compiled call."""
+    """The same interface as HostBatch, for evaluation. All copies step in one compiled call."""
 
-    lanes = 256
+    lanes = 256  # copies
 
     def __init__(self, env: FlatEnv) -> None:
         self.spec, self.limit = env.spec, env.limit

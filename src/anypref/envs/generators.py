@@ -149,7 +149,7 @@ class Streams:
 
     def __init__(self, env: gymnasium.Env, shared: SharedGenerators) -> None:
         self.env, self.shared = env, shared
-        # NumPy's global generator takes a copy's own bits far faster than it takes a state.
+        # Swapping the bit generator of NumPy's global one is far faster than setting its state.
         self.bits = np.random.MT19937(0) if GLOBAL[0] in shared else None
         self.swapped = [generator for generator in shared if generator is not GLOBAL[0]]
         self.own: list[Generator] = []
@@ -186,7 +186,8 @@ class Streams:
                 _restore(generator, state)
             Streams.holder = self
         if self.bits is not None:
-            # Every time, since it drops a cached normal draw: results must not depend on company.
+            # Setting it drops NumPy's cached normal draw. Doing so every time gives a copy the
+            # same numbers whether or not others step between its steps.
             set_bit_generator(self.bits)
 
     def save(self) -> None:

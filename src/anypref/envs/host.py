@@ -31,54 +31,54 @@ def flatten_one(spec: Spec, value: Any, mask: Any, ended: bool) -> Observation:
 
 
 class HostBatch:
-    """Lanes that each hold a copy, made when first used. No lane resets by itself.
+    """Up to `lanes` copies, each made when first used. None resets by itself.
 
-    `observation()` gives every lane's latest one, which is replaced, never overwritten. Outputs
-    are flattened and checked for all lanes at once, and lane by lane only if that finds a flaw.
+    `observation()` gives every copy's latest one, in arrays that later steps never overwrite.
+    Outputs are flattened and checked for all copies at once, and one by one if that finds a flaw.
     """
 
     def __init__(
         self,
         copies: Copies,
         spec: Spec,
-        lanes: int,
+        num_envs: int,
         limit: int,
         phase: str,
         order: Sequence[int] | None = None,
         signs: Sequence[float] | float = 1,
     ) -> None:
-        """The spec's objectives are the places `order` in the environment's reward, by `signs`."""
+        """The spec's objectives are `reward[order] * signs`. `phase` names the steps in errors."""
         self.copies, self.spec, self.order, self.signs = copies, spec, order and list(order), signs
-        self.lanes, self.limit, self.phase = lanes, limit, phase
+        self.lanes, self.limit, self.phase = num_envs, limit, phase
         self.decode = spec.actions.decoder()
         self.steps = 0
-        self._all_legal = np.ones((lanes, spec.actions.size), bool)
+        self._all_legal = np.ones((num_envs, spec.actions.size), bool)
         self._used: list[int] = []
-        self._given: list[Any] = [None] * lanes
-        self._ages = [0] * lanes
-        self._waiting: dict[int, int | None] = {}  # lanes to reset, with their seeds
+        self._given: list[Any] = [None] * num_envs
+        self._ages = [0] * num_envs
+        self._waiting: dict[int, int | None] = {}  # copies to reset, with their seeds
 
     @property
     def given(self) -> list[Any]:
-        """Each lane's observation as the environment gave it."""
+        """Each copy's observation as the environment gave it."""
         self.observation()
         return self._given
 
     def reset(self, seeds: Sequence[int]) -> Observation:
-        """Start an episode in each of the first lanes."""
+        """Start an episode in each of the first copies."""
         self._used = list(range(len(seeds)))
         self._waiting = dict(enumerate(map(int, seeds)))
         return self.observation()
 
-    def reset_lane(self, lane: int, seed: int | None = None) -> None:
-        """It happens when its result is first needed, together with the other lanes' resets."""
-        self._waiting[int(lane)] = None if seed is None else int(seed)
+    def reset_lane(self, index: int, seed: int | None = None) -> None:
+        """Reset one copy. This waits until its observation is needed, so that resets batch."""
+        self._waiting[int(index)] = None if seed is None else int(seed)
 
     def observation(self) -> Observation:
         if self._waiting:
             waiting, self._waiting = self._waiting, {}
-            lanes = sorted(waiting)
-            rows, error = self.copies.reset(lanes, [waiting[lane] for lane in lanes])
+            env_indices = sorted(waiting)
+            rows, error = self.copies.reset(env_indices, [waiting[index] for index in env_indices])
             try:
                 if error:
                     raise error
@@ -89,38 +89,38 @@ class HostBatch:
             except AnyprefError as fault:
                 message = f"{fault} This came from reset()."
                 raise faults.at_step(self.phase, self.steps, message) from fault
-            for lane in lanes:
-                self._ages[lane] = 0
-            self._keep(lanes, values, seen)
+            for index in env_indices:
+                self._ages[index] = 0
+            self._keep(env_indices, values, seen)
         return self._latest
 
     def step(self, actions: np.ndarray, live: np.ndarray) -> Outcome:
-        """Step the lanes whose indices are in `live`."""
+        """Step the copies whose indices are in `live`."""
         self.observation()
-        lanes = live.tolist()
-        if not lanes:
+        env_indices = live.tolist()
+        if not env_indices:
             return self._spread(live, np.zeros((0, len(self.spec.objectives))), False, False)
-        everyone = lanes == self._used
-        decoded = self.decode(actions[: len(lanes)] if everyone else actions[live])
-        rows, error = self.copies.step(lanes, self.spec.actions.each(decoded))
+        everyone = env_indices == self._used
+        decoded = self.decode(actions[: len(env_indices)] if everyone else actions[live])
+        rows, error = self.copies.step(env_indices, self.spec.actions.each(decoded))
         ages, limit = self._ages, self.limit
-        for lane in lanes:
-            ages[lane] += 1
+        for index in env_indices:
+            ages[index] += 1
         if error:
-            self._check_each(lanes, rows)
+            self._check_each(env_indices, rows)
             self.steps += 1
             raise faults.at_step(self.phase, self.steps, error) from error
         values, masks, rewards, ends, cuts = zip(*rows, strict=True)
         if max(ages) >= limit:
-            cuts = tuple(cut or ages[lane] >= limit for lane, cut in zip(lanes, cuts, strict=True))
+            cuts = tuple(cut or ages[i] >= limit for i, cut in zip(env_indices, cuts, strict=True))
         terminated, truncated = np.array(ends), np.array(cuts)
         reward, seen = self._read_all(rewards), self._flatten_all(values, masks)
         if reward is None or seen is None:
-            reward, observations = self._check_each(lanes, rows)
+            reward, observations = self._check_each(env_indices, rows)
             reward, seen = np.array(reward), _stack(observations)
         else:
-            self.steps += len(lanes)
-        self._keep(lanes, values, seen)
+            self.steps += len(env_indices)
+        self._keep(env_indices, values, seen)
         if everyone:
             return Outcome(self._latest, reward, terminated, truncated)
         return self._spread(live, reward, terminated, truncated)
@@ -130,28 +130,28 @@ class HostBatch:
         self.copies.close()
 
     def _spread(self, live: np.ndarray, reward: Any, terminated: Any, truncated: Any) -> Outcome:
-        """The outcome for all lanes, in which those that did not step have zeros."""
+        """The outcome for all copies, in which those that did not step have zeros."""
         rewards = np.zeros((len(self._used), reward.shape[1]))
         ends = np.zeros((2, len(self._used)), bool)
         if len(live):
             rewards[live], ends[0, live], ends[1, live] = reward, terminated, truncated
         return Outcome(self._latest, rewards, *ends)
 
-    def _keep(self, lanes: list[int], values: Sequence[Any], seen: Observation) -> None:
-        if lanes == self._used:
-            self._latest, self._given[: len(lanes)] = seen, values
+    def _keep(self, env_indices: list[int], values: Sequence[Any], seen: Observation) -> None:
+        if env_indices == self._used:
+            self._latest, self._given[: len(env_indices)] = seen, values
             return
 
         def replaced(old: np.ndarray, new: np.ndarray) -> np.ndarray:
             merged = old.copy()
-            merged[lanes] = new
+            merged[env_indices] = new
             return merged
 
         vector, images, mask = self._latest
         images = tuple(map(replaced, images, seen.images))
         self._latest = Observation(replaced(vector, seen.vector), images, replaced(mask, seen.mask))
-        for lane, value in zip(lanes, values, strict=True):
-            self._given[lane] = value
+        for index, value in zip(env_indices, values, strict=True):
+            self._given[index] = value
 
     def _read_all(self, rewards: Sequence[Any]) -> np.ndarray | None:
         try:
@@ -183,17 +183,20 @@ class HostBatch:
         legal = self.spec.restrict(legal, flat[0])
         return Observation(*flat, legal) if legal.any(axis=1).all() else None
 
-    def _check_each(self, lanes: list[int], rows: list[tuple]) -> tuple[Any, list[Observation]]:
+    def _check_each(
+        self, env_indices: list[int], rows: list[tuple]
+    ) -> tuple[Any, list[Observation]]:
         rewards, observations = [], []
-        for lane, (value, mask, reward, terminated, truncated) in zip(lanes, rows, strict=False):
+        for index, row in zip(env_indices, rows, strict=False):
+            value, mask, reward, terminated, truncated = row
             self.steps += 1
-            ended = terminated or truncated or self._ages[lane] >= self.limit
+            ended = terminated or truncated or self._ages[index] >= self.limit
             try:
                 rewards.append(self._read_one(reward))
-                if value is None and ended:  # the one before stands in for it
+                if value is None and ended:  # repeat the previous observation
                     vector, images, legal = self._latest
-                    images = tuple(image[[lane]] for image in images)
-                    observations.append(Observation(vector[[lane]], images, legal[[lane]]))
+                    images = tuple(image[[index]] for image in images)
+                    observations.append(Observation(vector[[index]], images, legal[[index]]))
                 else:
                     observations.append(flatten_one(self.spec, value, mask, ended))
             except AnyprefError as error:

@@ -19,7 +19,7 @@ class Instance:
 
     def __init__(self, env: Any) -> None:
         self.env = env
-        self.partly_rebuilt = False  # whether copies take native objects from the constructor
+        self.partly_rebuilt = False  # whether copies get uncopyable attributes from __init__
 
     def __call__(self) -> Any:
         if not isinstance(self.env, gymnasium.Env):  # it is pure, or only ever used as it is

@@ -24,6 +24,7 @@ class LookupEnv:
 
     def __post_init__(self) -> None:
         self.action_space: gymnasium.Space = gymnasium.spaces.Discrete(self.successors.shape[1])
+        self.reward_bounds = self.arrival_rewards.min(axis=0), self.arrival_rewards.max(axis=0)
 
     def reset(self, key: Array) -> tuple[Array, Observation]:
         import jax.numpy as jnp

@@ -10,15 +10,15 @@ from anypref.spec import Observation, Outcome, Spec
 
 
 def is_lookup(env: Any) -> bool:
-    """Whether its tables say all there is to say of it."""
+    """Whether it is a LookupEnv that overrides neither `reset` nor `step`."""
     methods = (getattr(type(env), name, None) for name in ("reset", "step"))
     return tuple(methods) == (LookupEnv.reset, LookupEnv.step)
 
 
 class LookupBatch:
-    """The same interface as JaxBatch. `rows` holds each lane's row of the tables."""
+    """The same interface as JaxBatch. `rows` holds each copy's row of the tables."""
 
-    lanes = 256
+    lanes = 256  # copies
 
     def __init__(self, env: LookupEnv, spec: Spec, limit: int) -> None:
         self.env, self.spec, self.limit, self.steps = env, spec, limit, 0

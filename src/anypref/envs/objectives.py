@@ -17,13 +17,16 @@ if TYPE_CHECKING:
 
 
 def selection(settings: Settings) -> tuple[str, ...] | None:
-    """`objectives`, if it names a derived one. It then picks, and names no reward's components."""
+    """The objectives to learn, if `--objectives` names a derived one. Otherwise None.
+
+    It then selects among the task's own and the derived ones, and doesn't name the reward's parts.
+    """
     names, definitions = settings.objectives or (), read_definitions(settings.derive)[0]
     return tuple(map(plain_name, names)) if definitions.keys() & names else None
 
 
 def info_keys(settings: Settings) -> tuple[str, ...]:
-    """What a selection needs of `info`, where the reward is one number."""
+    """The keys of `info` that a selection reads, where the reward is a scalar."""
     definitions = read_definitions(settings.derive)[0]
     texts = [text for text in definitions.values() if text != FUNCTION]
     read = {name: name for text in texts for name in Expression(text, None).names}
@@ -52,7 +55,7 @@ def declared(env: Any, attribute: str, names: tuple[str, ...]) -> Any:
 
 
 def costs_and_units(task: "Task", env: Any, settings: Settings) -> tuple[list[str], dict[str, str]]:
-    """Of the task's own objectives, by its declarations and the settings."""
+    """The costs among the task's own objectives, and their units, as declared or set."""
     names, derived = task.spec.objectives, read_definitions(settings.derive)[0]
     costs, units = (declared(env, key, names) for key in ("minimise", "objective_units"))
     if not task.from_info:  # where the run picks keys of `info`, the rest may be declared too

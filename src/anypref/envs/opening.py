@@ -11,7 +11,7 @@ import gymnasium
 
 from anypref.config.schema import Settings
 from anypref.envs import faults
-from anypref.envs.catalog import identify, mo_gymnasium_objectives
+from anypref.envs.catalog import identify, is_adapter, mo_gymnasium_objectives
 from anypref.envs.copies import Recipe
 from anypref.envs.generators import Streams, Watch
 from anypref.envs.instance import Instance, Lent
@@ -21,6 +21,7 @@ from anypref.envs.survey import Survey
 from anypref.envs.vector import Variants
 from anypref.envs.wrappers import (
     extend_time_limit,
+    from_gymnasium,
     layers,
     outermost_active,
     refuse_drifting_wrapper,
@@ -85,7 +86,7 @@ def open_gymnasium(maker: Maker, env: Any, settings: Settings, making: float) ->
     recipe = Recipe(make, keys, watch.drawn_from(), survey.overwrites, variants=variants)
     if lent:
         placement = Placement("kept")
-    elif _is_standard(env) and (_runs_on_jax(env) or not is_slow(survey)):
+    elif _is_standard(env) and (is_adapter(env.unwrapped) or not is_slow(survey)):
         placement = Placement("here")
     else:
         placement = place(recipe, spec, limit, survey, making)
@@ -129,17 +130,12 @@ def can_open(make: Callable[[], Any]) -> bool:
 
 def _is_standard(env: Any) -> bool:
     """Whether all of it comes from us or the libraries, whose copies are independent."""
-    *wrappers, _ = (type(layer).__module__ for layer in layers(env))
-    plain = all(module.startswith(("gymnasium.", "mo_gymnasium.")) for module in wrappers)
-    return plain and (_runs_on_jax(env) or identify(env)[0])
-
-
-def _runs_on_jax(env: Any) -> bool:
-    return type(env.unwrapped).__module__ == "anypref.envs.adapter"
+    *wrappers, inner = layers(env)
+    return all(map(from_gymnasium, wrappers)) and (is_adapter(inner) or identify(env)[0])
 
 
 def _objectives(env: Any, survey: Survey, names: tuple[str, ...] | None) -> tuple[str, ...]:
-    """Only a real reward shows how many there are."""
+    """The objectives' names, checked against the shape of a real reward."""
     shape = survey.shape
     if len(shape) != 1 or (names and shape != (len(names),)):
         raise faults.wrong_shape(shape, names or _declared_names(env))

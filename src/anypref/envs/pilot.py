@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anypref.envs.host import seeded_globals
+from anypref.envs.generators import seeded_globals
 from anypref.envs.task import EPISODE_CAP, Task
 from anypref.spec import Observation
 
-STEPS = 1000  # it starts no episode after this many, once it has played the fewest
 FEWEST, MOST = 3, 64  # episodes
-SLOW = 5.0  # seconds after which one whole episode will do, or this many steps of an endless one
+STEPS = 1000  # once FEWEST episodes are over, no more start after this many steps
+SLOW = 5.0  # seconds, after which one whole episode will do, or STEPS steps of an endless one
 
 
 class Pilot(NamedTuple):
@@ -42,8 +42,8 @@ class Pilot(NamedTuple):
 
 
 def fly(task: Task) -> Pilot:
-    """Every third episode holds its actions, which reaches endings that random ones don't."""
-    rng, actions, lane = np.random.default_rng(0), task.spec.actions, np.zeros(1, int)
+    """Play the pilot. Every third episode has sticky actions, to reach other endings."""
+    rng, actions, live = np.random.default_rng(0), task.spec.actions, np.zeros(1, int)
     lengths: list[int] = []
     seen: list[bytes] = []
     ends, taken, outcomes, rewards = [], [], [], []
@@ -65,7 +65,7 @@ def fly(task: Task) -> Pilot:
                     choices = np.flatnonzero(legal)
                     action = choices[[rng.integers(len(choices))]]
                 seen.append(_key(observation))
-                observation, reward, terminated, truncated = envs.step(action, lane)
+                observation, reward, terminated, truncated = envs.step(action, live)
                 start = start or time.perf_counter()  # after any compilation
                 taken.append(action.tobytes())
                 outcomes.append(reward.tobytes() + (b"" if terminated[0] else _key(observation)))

@@ -46,7 +46,7 @@ class Worker:
     """`send` starts a call and `receive` gives its result. The object's `close` ends it."""
 
     def __init__(self, target: Any, fresh: bool, patience: float | None = None) -> None:
-        """With `patience`, the seconds to wait for a result, it is a trial and prints nothing."""
+        """A trial gives `patience`, the seconds to wait for each result. It prints nothing."""
         self.patience = patience and patience + fresh * STARTING_SECONDS
         self.busy = False
         self.status: int | None = None  # once it has ended

@@ -121,6 +121,6 @@ def _looks_like_total(name: str, episodes: Sequence[np.ndarray]) -> bool:
         return True
     if (change <= 0).all() and (before <= 0).all():
         return True
-    # A total of gains and losses wanders, as a speed does, so it takes another sign.
+    # A total of gains and losses rises and falls, as a speed does, so it needs other evidence.
     sums_reward = np.allclose(change, reward, 1e-3) or np.allclose(change, -reward, 1e-3)
     return sums_reward or bool(_TOTAL_NAME.search(name) and change.var() < after.var())

@@ -22,10 +22,15 @@ from anypref.spec import Spec
 PATIENCE = 5.0  # seconds without an answer, past what the simulator should take, that are a hang
 SLOW_STEP = 200e-6  # seconds: above this, worker processes gain more than they cost
 SLOW_STEP_FRESH = 2e-3  # the same for workers that must each start an interpreter
-NOISY_PLAYS = 6  # alone and in company, to compare a simulator that ignores its seed
+NOISY_PLAYS = 6  # alone and beside a second copy, to compare a simulator that ignores its seed
 NOISY_GAP = 5.0  # standard errors between the two that count as a difference
 
-Finding = Literal["independent", "disturbed", "replays", "fails"]
+Finding = Literal[
+    "independent",
+    "disturbed",  # a second copy changes or breaks the first one's episodes
+    "replays",  # it ignores its seed, and each new copy plays the same episodes
+    "fails",  # not even one copy plays there
+]
 
 
 class Placement(NamedTuple):
@@ -42,8 +47,8 @@ class Placement(NamedTuple):
     def exclusive(self) -> bool:
         return self.where in ("alone", "kept")
 
-    def copies(self, recipe: Recipe, lanes: int) -> Copies:
-        count = lanes if self.where == "apart" else min(lanes, usable_cores())
+    def copies(self, recipe: Recipe, num_envs: int) -> Copies:
+        count = num_envs if self.where == "apart" else min(num_envs, usable_cores())
         if self.where == "apart" or (self.where == "cores" and count > 1):
             return WorkerCopies(recipe, count, self.fresh)
         return LocalCopies(recipe)
@@ -55,7 +60,7 @@ def is_slow(survey: Survey, fresh: bool = False) -> bool:
 
 
 def place(recipe: Recipe, spec: Spec, limit: int, survey: Survey, making: float) -> Placement:
-    """`making` is the seconds that a copy took to make and to close."""
+    """Where copies can safely run. A copy took `making` seconds to make and to close."""
     patience = PATIENCE + 20 * (making + survey.reset_seconds + max(survey.step_seconds))
 
     def trial(copies: Copies) -> Finding:
@@ -98,7 +103,7 @@ class _Trial:
         try:
             if _same(first, second):
                 return "independent" if _same(first, self._play(company=True)) else "disturbed"
-            if _same(first, self._play(lane=1)):
+            if _same(first, self._play(index=1)):
                 return "replays"
             self.copies.close(1)
             # One of many columns can differ by chance, but not twice.
@@ -109,7 +114,7 @@ class _Trial:
             return "disturbed"
 
     def _alone(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Two plays of a new copy. They stay short of any fault, which is training's to report."""
+        """Two plays of a new copy, shortened to stop before any fault. Training reports those."""
         while self.moves > 1:
             self.made = 0
             try:
@@ -119,16 +124,16 @@ class _Trial:
                 self.moves = min(self.made // 4, self.moves - 1)
         return None
 
-    def _play(self, lane: int = 0, company: bool = False) -> np.ndarray:
+    def _play(self, index: int = 0, company: bool = False) -> np.ndarray:
         """[moves, columns]: all that a copy gave."""
         rows, other = [], self._company() if company else iter(())
-        play = random_play(self.copies, self.spec, self.limit, lane)
+        play = random_play(self.copies, self.spec, self.limit, index)
         for move in itertools.islice(play, self.moves):
             self.made += 1
             vector, images, mask = move.seen
             reward = np.zeros(len(self.spec.objectives)) if move.reward is None else move.reward
             if reward.shape != (len(self.spec.objectives),) or not np.isfinite(reward).all():
-                raise AnyprefError("The reward is unsound.")
+                raise AnyprefError("The reward has the wrong shape, or is not finite.")
             pixels = [image.mean(axis=axes).ravel() for image in images for axes in (1, 2)]
             rows.append(np.concatenate([vector[0], *pixels, mask[0], reward, [move.ended]]))
             next(other, None)
@@ -145,7 +150,7 @@ class _Trial:
         self.copies.close(1)
 
     def _noisy_gaps(self) -> np.ndarray:
-        """Which columns differ in company, in their mean or in how far they move in a step."""
+        """Which columns differ beside a second copy, in their mean or their change in a step."""
 
         def summaries(company: bool) -> np.ndarray:
             plays = np.array([self._play(company=company) for _ in range(NOISY_PLAYS)])

@@ -26,7 +26,7 @@ MISSING_STEPS, MISSING_SECONDS = 5000, 5.0
 class Move(NamedTuple):
     """A reset, which has no reward, or a step."""
 
-    given: tuple  # the copy's own row
+    given: tuple  # the row that `Copies` gave
     seen: Observation
     reward: Any = None
     ended: bool = False
@@ -35,14 +35,14 @@ class Move(NamedTuple):
 
 
 def random_play(
-    copies: Copies, spec: Spec, limit: int, lane: int = 0, seed: int = 0
+    copies: Copies, spec: Spec, limit: int, index: int = 0, seed: int = 0
 ) -> Iterator[Move]:
     """Endless legal play, in which the same outputs always lead to the same actions."""
     rng, decode = np.random.default_rng(seed), spec.actions.decoder()
 
     def call(method: Any, value: Any) -> tuple[tuple, float, float]:
         cpu, started = time.thread_time(), time.perf_counter()
-        rows, error = method([lane], [value])
+        rows, error = method([index], [value])
         if error:
             raise error
         return rows[0], time.perf_counter() - started, time.thread_time() - cpu
@@ -85,7 +85,7 @@ class Survey:
         self.step_seconds: list[float] = []
         self.cpu_seconds: list[float] = []
         self.reset_seconds = 0.0
-        self.steps = 0  # that a trial of this simulator can afford
+        self.steps = 0  # how many a trial of this simulator can afford
         self.overwrites = False  # whether a step changes what the one before returned
         self.found: set[str] = set()  # the objectives' keys that have appeared
         self._play(env, limit)

@@ -12,10 +12,10 @@ import numpy as np
 from anypref.config.schema import Settings
 from anypref.derived import Function
 from anypref.envs import faults, objectives
-from anypref.envs.catalog import identify
+from anypref.envs.catalog import identify, is_adapter
 from anypref.envs.checker import trace_env
 from anypref.envs.copies import Recipe
-from anypref.envs.describe import may_be_no_image
+from anypref.envs.describe import may_not_be_image
 from anypref.envs.generators import seeded_globals
 from anypref.envs.host import HostBatch
 from anypref.envs.instance import Instance
@@ -29,14 +29,13 @@ from anypref.envs.survey import Survey
 from anypref.envs.vector import take_apart
 from anypref.envs.wrappers import outermost_active
 from anypref.errors import AnyprefError, TooLargeError
-from anypref.front.dominance import convex_coverage
 from anypref.spec import Spec, check_objectives, signs_of
 
 __all__ = ["DEFAULT_STEPS", "EPISODE_CAP", "Task", "open_task"]
 
 DEFAULT_STEPS = 100_000
 
-# The modules that define a `pareto_front`.
+# The modules of a `pareto_front` that is exact, and of one that is too rough to score against.
 _PLANNED_FRONT = "anypref.envs.lookup"
 _HEURISTIC_FRONT = "mo_gymnasium.envs.minecart.minecart"
 
@@ -50,7 +49,6 @@ class Task:
     pure: JaxEnv | None  # set if it can run in the compiled loop
     recipe: Recipe  # for copies with Gymnasium's interface
     placement: Placement = field(default_factory=Placement)
-    exclusive: bool = False  # whether only one instance may be open at a time
     step_seconds: float = 0.0  # as measured. A pure task's steps count as free
     order: tuple[int, ...] | None = None  # each objective's place in the recipe's rewards
     signs: tuple[float, ...] | None = None  # and −1 where that is a cost, to be negated
@@ -59,28 +57,34 @@ class Task:
     reference: tuple[float, ...] | None = None
     known_front: Callable[[float], Any] | None = None
     front_is_planned: bool = False  # whether our planner gives the front, which makes it exact
-    saved_args: dict[str, Any] = field(default_factory=dict)  # remake it without outside files
-    owner: Any = None  # the layer of it whose optional attributes hold
+    saved_args: dict[str, Any] = field(default_factory=dict)  # to remake it without files
+    owner: Any = None  # the environment or wrapper that `offers` reads
     potential: Callable | None = None
     standard: bool = False  # whether it is built in or MO-Gymnasium's, however it was given
     name_for_presets: str = ""  # a standard task's one name
+
+    @property
+    def exclusive(self) -> bool:
+        """Whether only one instance may be open at a time."""
+        return self.placement.exclusive
 
     @property
     def from_info(self) -> bool:
         return self.recipe.keys is not None
 
     def offers(self, name: str) -> Any:
+        """An optional attribute of the environment, such as `teacher`, or None."""
         return getattr(self.owner, name, None)
 
     def make(self, **extra: Any) -> gymnasium.Env:
         """A copy with Gymnasium's interface, in this process."""
         return self.recipe.make(**extra)
 
-    def host_batch(self, lanes: int, limit: int, phase: str) -> HostBatch:
-        """An exclusive task has one lane, and only one of its batches may be in use at a time."""
-        lanes = 1 if self.exclusive else lanes
-        copies = self.placement.copies(self.recipe, lanes)
-        return HostBatch(copies, self.spec, lanes, limit, phase, self.order, self.signs or 1)
+    def host_batch(self, num_envs: int, limit: int, phase: str) -> HostBatch:
+        """An exclusive task has one copy, and only one of its batches may be in use at a time."""
+        num_envs = 1 if self.exclusive else num_envs
+        copies = self.placement.copies(self.recipe, num_envs)
+        return HostBatch(copies, self.spec, num_envs, limit, phase, self.order, self.signs or 1)
 
     def lookup_batch(self, limit: int) -> LookupBatch | None:
         """None unless the task is given by tables."""
@@ -96,11 +100,6 @@ class Task:
         except TooLargeError:
             return None
         return front[:, list(self.order)] * self.signs if self.order else front
-
-    def exact_front(self, gamma: float) -> np.ndarray | None:
-        """The convex coverage set of the published front. Only metrics may read this."""
-        front = self.published_front(gamma)
-        return None if front is None else front[convex_coverage(front)]
 
     def rewired(self, order: Sequence[int], costs: Sequence[str] = ()) -> "Task":
         """The same task with objective `order[i]` in place i, and with `costs` negated too."""
@@ -132,7 +131,7 @@ def open_task(maker: Maker, settings: Settings) -> Task:
     task.saved_args = getattr(env if task.pure is not None else env.unwrapped, "saved_args", {})
     if not task.from_info:
         task.default_steps = getattr(owner, "default_steps", DEFAULT_STEPS)
-        if _is_ours(task, owner):
+        if task.pure is not None or is_adapter(owner):  # only our protocol defines these two
             task.reference, task.potential = task.offers("reference"), task.offers("potential")
         front = getattr(owner, "pareto_front", None)
         if getattr(front, "__module__", None) != _HEURISTIC_FRONT and task.recipe.variants == 1:
@@ -151,7 +150,7 @@ def open_task(maker: Maker, settings: Settings) -> Task:
 
 
 def _open_own(maker: Maker, settings: Settings) -> tuple[Task, Any]:
-    """With the task's own objectives, whichever of them and of the derived ones are learned."""
+    """Open it with its own objectives, even if `--objectives` selects derived ones."""
     if objectives.selection(settings) is None:
         return _open(maker, settings)
     try:
@@ -186,9 +185,7 @@ def _open(maker: Maker, settings: Settings) -> tuple[Task, Any]:
 
 def _open_gymnasium(maker: Maker, env: Any, settings: Settings, making: float) -> tuple[Task, Any]:
     spec, limit, recipe, placement, seconds = open_gymnasium(maker, env, settings, making)
-    task = Task(maker, settings.env_args, spec, limit, None, recipe, placement)
-    task.exclusive, task.step_seconds = placement.exclusive, seconds
-    return task, env
+    return Task(maker, settings.env_args, spec, limit, None, recipe, placement, seconds), env
 
 
 def _open_pure(maker: Maker, env: Any, settings: Settings) -> Task:
@@ -203,12 +200,7 @@ def _open_pure(maker: Maker, env: Any, settings: Settings) -> Task:
         names = spec.objectives
     if len(names) != len(spec.objectives):
         raise faults.wrong_shape((len(spec.objectives),), names)
-    if any(map(may_be_no_image, observations.fields)):
+    if any(map(may_not_be_image, observations.fields)):
         observations = Survey(with_gymnasium(), None, limit or EPISODE_CAP).observations
     spec = Spec(observations=observations, actions=spec.actions, objectives=check_objectives(names))
     return Task(maker, settings.env_args, spec, limit, env, Recipe(with_gymnasium))
-
-
-def _is_ours(task: Task, env: Any) -> bool:
-    """Whether `env` follows our protocol, which gives `reference` and `potential` a meaning."""
-    return task.pure is not None or type(env).__module__ == "anypref.envs.adapter"

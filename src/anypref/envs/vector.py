@@ -1,6 +1,6 @@
 """Gymnasium's vector environments as sources.
 
-Learners reset and pause single lanes, which no autoreset mode allows. So a vector environment is
+Learners reset and pause single copies, which no autoreset mode allows. So a vector environment is
 taken apart into its sub-environments where that is possible, and else played one at a time.
 """
 
@@ -18,10 +18,9 @@ from gymnasium.vector.utils import iterate
 
 from anypref.envs.generators import Generator
 from anypref.envs.instance import Instance
-from anypref.envs.wrappers import layers, refuse_running_statistics
+from anypref.envs.wrappers import from_gymnasium, layers, refuse_running_statistics
 
 _PASSIVE = ("RecordEpisodeStatistics", "MORecordEpisodeStatistics", "DictInfoToList")
-_LIBRARIES = ("gymnasium.", "mo_gymnasium.")
 _PLAIN_DATA = (int, float, str, np.number, np.ndarray)
 
 
@@ -40,7 +39,7 @@ def take_apart(vector: VectorEnv, lent: bool) -> Variants | Instance:
     refuse_running_statistics(vector)
     *wrappers, inner = layers(vector)
     plain = all(type(wrapper).__name__ in _PASSIVE for wrapper in wrappers)
-    plain &= type(inner).__module__.startswith(_LIBRARIES)
+    plain &= from_gymnasium(inner)
     if not (plain and isinstance(inner, SyncVectorEnv | AsyncVectorEnv)):
         return Instance(OneAtATime(vector))
     distinct: dict[Any, Callable[[], gymnasium.Env]] = {}

@@ -21,7 +21,13 @@ def layers(env: Any) -> Iterator[Any]:
         yield env
 
 
+def from_gymnasium(layer: Any) -> bool:
+    """Whether its class is Gymnasium's or MO-Gymnasium's own."""
+    return type(layer).__module__.startswith(("gymnasium.", "mo_gymnasium."))
+
+
 def outermost_active(env: Any) -> Any:
+    """The outermost layer that may change rewards or observations."""
     return next(layer for layer in layers(env) if not isinstance(layer, _PASSIVE))
 
 
@@ -60,12 +66,12 @@ def refuse_drifting_wrapper(env: Any) -> None:
         name = type(layer).__name__
         rescales = re.search("normali[sz]|standardi[sz]|running|whiten", name, re.IGNORECASE)
         transforms = isinstance(layer, gymnasium.ObservationWrapper | gymnasium.RewardWrapper)
-        own = not type(layer).__module__.startswith(("gymnasium.", "mo_gymnasium."))
-        if own and isinstance(layer, _WRAPPERS) and (rescales or (transforms and _counts(layer))):
+        own = isinstance(layer, _WRAPPERS) and not from_gymnasium(layer)
+        if own and (rescales or (transforms and _has_statistic(layer))):
             raise _running_statistics(layer)
 
 
-def _counts(layer: Any) -> bool:
+def _has_statistic(layer: Any) -> bool:
     """Whether it has an attribute by the name of a statistic."""
     statistic = r"mean|var|std|rms|stats|count|sum|avg|scaler|seen|peak|max|min"
     return any(re.search(statistic, name) for name in vars(layer))

@@ -20,6 +20,7 @@ _GAINS_REQUEST = np.isin(_KINDS, [Says.REQUEST, Says.CONFIRM])
 
 
 def corruption_size(domain: Domain) -> int:
+    """How many uniform draws `corrupt` takes."""
     return 3 + 2 * len(domain.counts) + len(domain.items)
 
 
@@ -74,7 +75,7 @@ class OneHypothesis(NamedTuple):
 
     domain: Domain
     error_rate: Array
-    patience: tuple[int, ...] = (5,)  # what a user's may start at
+    patience: tuple[int, ...] = (5,)  # a user's patience starts at one of these
 
     @property
     def size(self) -> int:
@@ -96,7 +97,7 @@ _SPREADS = np.sqrt(
     [[0.029, 0.010, 0.002, 5e-4, 3e-4, 0.0014], [0.052, 0.014, 0.003, 8e-4, 4e-4, 0.0018]]
 )
 _LENGTHS = np.cumsum([[0.33, 0.27, 0.17, 0.13], [0.50, 0.11, 0.14, 0.12]], axis=1)
-_TRUTH = np.cumsum([0, 0.63, 0.22, 0.10])
+_TRUTH = np.cumsum([0, 0.63, 0.22, 0.10])  # for the true act's rank, when the top one is wrong
 
 
 class Graded(NamedTuple):

@@ -16,7 +16,7 @@ from anypref.spaces import fold_word
 ANY = -1  # "don't care"
 UNSAID = -2  # no value, or no venue
 BLANK = -3  # the table has no value here
-SPARE_NAMES = 3  # can be misheard, and name no venue
+SPARE_NAMES = 3  # names of no venue, which the system can hear by mistake
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Dialogue(NamedTuple):
     said: UserAct  # before any error
     belief: Belief
     turns: Array
-    stated: Array = None  # bool [S]: the slots that the user has given, where that counts
+    stated: Array = None  # bool [S]: the slots that the user has given. Only coherence needs it
 
 
 class RestaurantDialogue:
@@ -82,9 +82,9 @@ class RestaurantDialogue:
         self.goals = possible_goals(domain)
         self.max_episode_steps = turns
         slots = len(domain.slots)
-        steps = dict(zip(OBJECTIVES, [(-1, -1), (0, SUCCESS), (-2, 0), (0, slots)], strict=True))
-        self.arrival_rewards = np.array([steps[name] for name in names], np.float32).T
-        self.reference = tuple((turns * self.arrival_rewards[0] - 1).tolist())
+        bounds = dict(zip(OBJECTIVES, [(-1, -1), (0, SUCCESS), (-2, 0), (0, slots)], strict=True))
+        self.reward_bounds = np.array([bounds[name] for name in names], np.float32).T
+        self.reference = tuple((turns * self.reward_bounds[0] - 1).tolist())
         size = sum(block_sizes(domain)) + 3 * slots * self.system.grounded
         self.observation_space = gymnasium.spaces.Box(0, 1, (size,))
         self.action_space: gymnasium.Space = gymnasium.spaces.Discrete(

@@ -18,7 +18,7 @@ _SERVED = (22, 17, 15, 11, 6, 5, 5, 4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1,
 _FOODS = dict(zip(CUISINES, _SERVED, strict=False))
 _AREAS = {"centre": 69, "west": 14, "east": 9, "south": 9, "north": 9}
 _PRICES = {"expensive": 57, "moderate": 31, "cheap": 22}
-_SALT = 13  # the first that gives 55 goals, as the real table does
+_SALT = 13  # for the shuffles. It gives 55 goals, as the Cambridge table does
 
 _FIRST = "Amber Copper Crooked Drowsy Gilded Humble Ivory Jolly Painted Velvet Wandering"
 _SECOND = "Badger Compass Ferret Heron Kettle Ladle Lantern Otter Quince Thimble"

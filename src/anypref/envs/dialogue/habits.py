@@ -32,7 +32,7 @@ class Habits(NamedTuple):
 
 
 RANGES = np.array(Habits(), np.float32)
-_SINGLES = 5
+_SINGLES = 5  # the uniform draws that end `Dice`
 
 
 class Dice(NamedTuple):

@@ -1,4 +1,4 @@
-"""How the simulated user reacts to the system: first a change of mind, then of words."""
+"""The simulated user's turn: judge the system's act, update the goal, and reply."""
 
 from typing import NamedTuple
 
