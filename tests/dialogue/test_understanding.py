@@ -22,7 +22,7 @@ RESTAURANTS = Lexicon(
     },
     ["name", "address", "phone", "postcode", "signature", "introduction"],
     ["The Jade Chinese Kitchen", "St. Olaf's Grill", "Ask Restaurant", "Bo Bo East", "Bo Bo West"],
-    idle={("food", "english")},
+    unserved={("food", "english")},
 )
 LAPTOPS = Lexicon(
     {

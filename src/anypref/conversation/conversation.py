@@ -41,12 +41,12 @@ class Conversation:
         self.weights = weights
         domain = system.domain
         slots = dict(zip(domain.slots, domain.values, strict=True))
-        idle = {
+        unserved = {
             (slot, value)
             for (slot, values), codes in zip(slots.items(), domain.codes.T, strict=True)
             for value in {*values} - {values[code] for code in codes if code >= 0}
         }
-        self._lexicon = Lexicon(slots, domain.items, domain.names, idle)
+        self._lexicon = Lexicon(slots, domain.items, domain.names, unserved)
         self._wording = Wording(self._lexicon, domain.items[domain.name_item])
         self.greeting = self._wording.greeting()
         self.restart()
@@ -61,11 +61,11 @@ class Conversation:
         if isinstance(weights, Choice):
             self.agent.require_own(weights)
             self._weights: Any = weights
-            self._wish: Any = weights.draw()
+            self._preference: Any = weights.draw()
             return
         public = read_weighting(weights, self.agent.objectives)
         self._weights = dict(zip(self.agent.objectives, public.tolist(), strict=True))
-        self._wish = public
+        self._preference = public
 
     @property
     def beliefs(self) -> dict[str, Any]:
@@ -168,10 +168,12 @@ class Conversation:
         )
         observation, legal = search.observe()
         mask = legal & search.worthwhile(intent.kind)
-        first, action = agent.act([observation] * 2, self._wish, np.stack([legal, mask])).tolist()
+        first, action = agent.act(
+            [observation] * 2, self._preference, np.stack([legal, mask])
+        ).tolist()
         predicted = None
         if agent.model.policy_type.predicts == "returns":
-            returns = agent.predict(observation, self._wish, mask).tolist()
+            returns = agent.predict(observation, self._preference, mask).tolist()
             predicted = dict(zip(agent.objectives, returns, strict=True))
 
         pending = search.pending

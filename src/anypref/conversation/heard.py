@@ -1,4 +1,4 @@
-"""What understanding takes, besides the text, and what it gives."""
+"""The context that `understand` takes beside the text, and its result."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

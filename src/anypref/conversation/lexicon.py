@@ -36,7 +36,7 @@ class Mention(NamedTuple):
 class Lexicon:
     """Built from the search columns' values, the other columns' names and the venues' names.
 
-    A value in `idle` is one that no venue has. It gives way to a synonym that some venue has.
+    A value in `unserved` is one that no venue has. It gives way to a synonym that some venue has.
     """
 
     def __init__(
@@ -44,7 +44,7 @@ class Lexicon:
         slots: Mapping[str, Sequence[str]],
         items: Sequence[str],
         names: Sequence[str] = (),
-        idle: Container[tuple[str, str]] = (),
+        unserved: Container[tuple[str, str]] = (),
     ) -> None:
         self.slots = {slot: tuple(values) for slot, values in slots.items()}
         self.columns = tuple(dict.fromkeys([*slots, *items]))
@@ -56,7 +56,7 @@ class Lexicon:
         # Phrases are keyed without their spaces, and an earlier meaning keeps its phrase.
         self._phrases: dict[str, Mention] = {}
         self._words = {*_CUES}
-        served = [entry for entry in values if entry[:2] not in idle]
+        served = [entry for entry in values if entry[:2] not in unserved]
         self._add("V", served)
         self._add("C", columns)
         self._add("N", named)

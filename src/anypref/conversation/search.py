@@ -64,7 +64,7 @@ class Search:
         return {slot: values[code] for slot, values, code in coded if code >= 0}
 
     def having(self, values: Mapping[str, str | None]) -> np.ndarray:
-        """bool [V]"""
+        """bool [V]: the venues with these values. None matches any."""
         found = np.ones(len(self.domain.venues), bool)
         for slot, code in self._codes(values).items():
             found &= (code == ANY) | (self.domain.codes[:, slot] == code)
@@ -114,7 +114,7 @@ class Search:
     def worthwhile(self, kind: Says) -> np.ndarray:
         """bool [A]: the actions that a person could make sense of after saying this.
 
-        A policy that was trained to doubt its ears may ask again for what was just typed.
+        A policy that was trained with recognition errors may ask again for what was just typed.
         """
         action, slots = self.system.action, self.domain.slots
         due = {

@@ -1,4 +1,4 @@
-"""Text as words: case, accents, contractions and slips of the fingers are evened out."""
+"""Text as words: case, accents, contractions and typos are normalised."""
 
 import re
 import unicodedata

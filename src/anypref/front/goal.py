@@ -24,7 +24,7 @@ class UnmetError(AnyprefError):
 class Goal:
     """`returns` [N, M] are the policies' totals or, if `discounted`, their discounted returns.
 
-    `doubt` [2, N, M] is how far below and above them the truth may lie: a value meets a bound
+    `doubt` [2, N, M] is their confidence margins, below and above: a value meets a bound
     only if it is that far inside. Given as [N, M], it holds for both sides.
     """
 
@@ -174,8 +174,8 @@ class Goal:
 
     def refusal(
         self, returns: np.ndarray, doubt: np.ndarray, label: str, tail: float
-    ) -> "UnmetError":
-        """Why `solve` found nothing, with the best value found. `tail` is the doubt's risk."""
+    ) -> UnmetError:
+        """Why `solve` found nothing, with the best value found. `tail` is each margin's α."""
         room, plain = self.room(returns, doubt), self.room(returns, 0 * doubt)
         meets = room >= 0
         hopeless = meets.sum(axis=0) == 0

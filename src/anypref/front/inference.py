@@ -15,7 +15,7 @@ VARIANCE = np.pi / 2 - 1  # of |N(0, 1)|, over its squared mean
 def infer_weights(returns: Any, scores: ArrayLike) -> Any:
     """The weights for which each score is `weights · returns`, times some factor, plus noise.
 
-    What the episodes leave open goes to the weights that treat the objectives most alike.
+    Where several weights fit, it gives those that treat the objectives most alike.
 
     Args:
         returns: An array [episodes, objectives], a dict for each episode, or a dict of columns.
@@ -30,7 +30,7 @@ def infer_weights(returns: Any, scores: ArrayLike) -> Any:
 
 
 def _sizes(returns: np.ndarray) -> np.ndarray:
-    """Each objective's typical size. Differences that so few episodes show by chance are shrunk."""
+    """Each objective's root mean square, shrunk towards the others' when episodes are few."""
     sizes = np.sqrt((returns**2).mean(axis=0))
     if len(logs := np.log(sizes[sizes > 0])) > 1:
         chance = 1 / len(returns)  # generous, for the variance of a log root mean square

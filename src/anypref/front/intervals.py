@@ -133,7 +133,7 @@ def cvar_terms(samples: np.ndarray, played: np.ndarray, share: float) -> np.ndar
 
     For any t, the mean of t − max(t − x, 0) / share is at most that CVaR, and it equals it at the
     quantile (Rockafellar and Uryasev, 2000). Each sample gets the quantile of the others, so the
-    estimate never flatters.
+    estimate is never biased upwards.
     """
     ordered, count = np.sort(np.where(played, samples, np.inf)), played.sum(axis=1, keepdims=True)
     rank = (np.ceil(share * count) - 1).clip(0, np.maximum(count - 2, 0)).astype(int)
@@ -145,7 +145,7 @@ def cvar_terms(samples: np.ndarray, played: np.ndarray, share: float) -> np.ndar
 
 
 def student(episodes: np.ndarray, tail: float) -> np.ndarray:
-    """The standard errors by which a mean of that many episodes errs one way with chance `tail`."""
+    """Student's t quantile at 1 − `tail`, for a mean of that many episodes."""
     from scipy.special import stdtrit
 
     return stdtrit(np.maximum(episodes - 1, 1), 1 - tail)
@@ -177,5 +177,5 @@ def bootstrap_interval(values: ArrayLike) -> tuple[float, float, float]:
     blocks = 1 + sample.size // 100  # bounds the memory for long samples
     shape = (-(-RESAMPLES // blocks), sample.size)
     means = [rng.choice(sample, shape).mean(axis=1) for _ in range(blocks)]
-    low, high = np.quantile(means, [0.025, 0.975])
+    low, high = np.quantile(means, [TAIL, 1 - TAIL])
     return float(sample.mean()), float(low), float(high)

@@ -112,8 +112,7 @@ def snapped(found: np.ndarray, true: np.ndarray) -> np.ndarray:
 def max_ccs_error(found: ArrayLike, true: ArrayLike) -> float:
     """The most utility that `found` loses to `true`, over all weights."""
     # Between the corners of `found` the gap is convex, so it peaks at one of them.
-    corners = corner_weights(found)
-    return float((best_utility(true, corners) - best_utility(found, corners)).max(initial=0.0))
+    return max(max_utility_loss(found, true, corner_weights(found)), 0.0)
 
 
 def hypervolume(returns: ArrayLike, reference: ArrayLike) -> float:

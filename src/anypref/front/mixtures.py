@@ -1,4 +1,7 @@
-"""The best shares of the episodes for N policies, such that `room` [N, C] is not negative."""
+"""The best mixture of N policies under C bounds, as each policy's share of the episodes.
+
+`room` [N, C] is each policy's slack in each bound. A mixture is feasible if `shares @ room >= 0`.
+"""
 
 from collections.abc import Callable
 
@@ -8,7 +11,7 @@ CUTS, NUDGE, TOLERANCE = 60, 1e-6, 1e-6
 
 
 def best_mixture(values: np.ndarray, room: np.ndarray) -> np.ndarray | None:
-    """For the most of the least of `values` [V, N]. None if no mixture has room.
+    """Maximise `min(values @ shares)` for `values` [V, N]. None if no mixture is feasible.
 
     The simplex method ends on a vertex, so it mixes at most V + C policies.
     """
@@ -33,13 +36,14 @@ def best_mixture(values: np.ndarray, room: np.ndarray) -> np.ndarray | None:
 
 
 def best_concave_mixture(worth: Callable, room: np.ndarray) -> np.ndarray | None:
-    """By Kelley's cutting planes, for `worth` of shares [..., N]. If it isn't concave, the result
-    is the best of the mixtures tried.
+    """Maximise `worth(shares)`, which takes [..., N], by Kelley's cutting planes.
+
+    If it isn't concave, the result is the best of the mixtures tried.
     """
     corners, planes, best = np.eye(len(room)), list[np.ndarray](), None
     point = even = corners.mean(axis=0)
     for _ in range(CUTS):
-        # Off the edges a formula such as log has a slope, and min seldom has a kink.
+        # Move a little inside the simplex, where log has a finite slope and min seldom a kink.
         point = point + 1e-4 * (np.random.default_rng(len(planes)).dirichlet(1 + 0 * even) - point)
         if not np.isfinite(here := worth(point)):
             point = (point + even) / 2

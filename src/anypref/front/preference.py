@@ -67,8 +67,8 @@ class Preference:
         fit = self._likelihood(self.draws)
         kept = self.rng.choice(SAMPLES, SAMPLES, p=on_simplex(np.exp(fit - before)))
         self.draws, fit = self.draws[kept], fit[kept]
-        # Each answer halves the distinct samples. These Crank-Nicolson steps spread them again,
-        # and leave the normal distribution as it is, so the answers alone decide on each step.
+        # Resampling halves the distinct samples. Preconditioned Crank-Nicolson steps spread them
+        # again. They preserve the normal prior, so only the likelihood decides their acceptance.
         for _ in range(MOVES):
             size = 10 ** self.rng.uniform(-2, 0, (SAMPLES, 1))
             noise = self.rng.standard_normal(self.draws.shape)

@@ -11,11 +11,11 @@ def moving_success(succeeded: ArrayLike, window: int = 100) -> np.ndarray:
 
 
 def hitting_time(succeeded: ArrayLike, threshold: float, window: int = 100) -> int | None:
-    """The episodes until that rate first reaches `threshold`, or None if it never does."""
+    """The episodes until `moving_success` first reaches `threshold`, or None if it never does."""
     reached = np.flatnonzero(moving_success(succeeded, window) >= threshold)
     return int(reached[0]) + window if len(reached) else None
 
 
 def risk_index(succeeded: ArrayLike, threshold: float, window: int = 100) -> float:
-    """That rate's shortfall below `threshold`, summed over the episodes."""
+    """The shortfall of `moving_success` below `threshold`, summed over the episodes."""
     return float(np.maximum(threshold - moving_success(succeeded, window), 0).sum())

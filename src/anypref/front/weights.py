@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from anypref.errors import AnyprefError
+from anypref.front.scaling import on_simplex
 
 Weights: TypeAlias = Sequence[float] | Sequence[Sequence[float]] | Mapping[str, Any] | np.ndarray
 
@@ -56,7 +57,7 @@ def rescale(weights: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """The weights that rank returns / scales as `weights` rank returns."""
     scaled = weights * scales.astype(float)
     scaled += ~scaled.any(axis=-1, keepdims=True)  # evenly, if all rest on objectives of scale 0
-    return scaled / scaled.sum(axis=-1, keepdims=True)
+    return on_simplex(scaled)
 
 
 def unscale(weights: np.ndarray, scales: np.ndarray) -> np.ndarray:
@@ -66,14 +67,13 @@ def unscale(weights: np.ndarray, scales: np.ndarray) -> np.ndarray:
 
 def sample_weights(rng: np.random.Generator, *shape: int) -> np.ndarray:
     """The standard distribution: |N(0, I)| normalised along the last axis."""
-    draws = np.abs(rng.standard_normal(shape))
-    return draws / draws.sum(axis=-1, keepdims=True)
+    return on_simplex(np.abs(rng.standard_normal(shape)))
 
 
 def training_weights(
     rng: np.random.Generator, shape: tuple[int, ...], corners: float
 ) -> np.ndarray:
-    """Random weights, a share of them pushed towards a corner, which plain ones hardly reach."""
+    """Random weights. The share `corners` is pushed towards a corner, which few draws reach."""
     weights = sample_weights(rng, *shape)
     if corners:
         weights **= np.where(rng.random((*shape[:-1], 1)) < corners, 4, 1)
@@ -96,5 +96,5 @@ def spread_weights(count: int, objectives: int) -> np.ndarray:
         nearest = (samples @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
         sums = centres.copy()
         np.add.at(sums, nearest, samples)
-        centres[objectives:] = (sums / sums.sum(axis=1, keepdims=True))[objectives:]
+        centres[objectives:] = on_simplex(sums)[objectives:]
     return centres

@@ -51,7 +51,7 @@ def plan_derived(
 ) -> DerivedPlan:
     (states, actions), (texts, functions) = task.mask.shape, read_definitions(derive)
     if strays := [name for name in minimise if name not in texts]:
-        raise AnyprefError(f"`plan` minimises derived objectives alone, and {strays[0]!r} is none.")
+        raise AnyprefError(f"`plan` minimises only derived objectives, not {strays[0]!r}.")
     model = build_model(task, 1.0)
     if not len(model.states):
         raise AnyprefError("Every episode of this task is over before its first step.")

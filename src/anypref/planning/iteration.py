@@ -9,7 +9,7 @@ from anypref.planning.endings import endless_states, resting_policy, unbounded
 from anypref.planning.limits import MAX_LOOPING_STATES, Work, check_size
 from anypref.planning.model import Model
 
-_SWEEPS = 20  # between evaluations; a sweep costs far less, and carries news one step further
+_SWEEPS = 20  # between evaluations; a sweep costs far less, and backs values up one more step
 
 
 class PolicyIteration:

@@ -64,7 +64,7 @@ def pareto_front(
         search.go_round(path_values(model, tails, model.rewards, horizon))
     start = int(model.start.argmax())
     returns = search.values[start]
-    # Rewards that cancel leave dust, which would pass for an objective in tiny units.
+    # Rewards that cancel leave rounding error, which would pass for a tiny objective.
     returns[np.abs(returns) < search.unit / 2] = 0
     rows = non_dominated(returns, tolerance)
     routes = [search.routes[start][row] for row in rows]

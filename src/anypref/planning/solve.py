@@ -148,7 +148,7 @@ def _improve(
         if len(found) == 0:
             continue
         vectors, sizes = np.hsplit(solver.evaluate(found, with_sizes), 2)
-        # Rewards that cancel leave dust, which would pass for an objective in tiny units.
+        # Rewards that cancel leave rounding error, which would pass for a tiny objective.
         vectors[np.abs(vectors) < FLOAT64_ROUNDING * sizes] = 0
         new = distinct(np.vstack([returns, vectors]), TOLERANCE) - len(returns)
         new = new[new >= 0]

@@ -11,8 +11,8 @@ from anypref.planning.induction import Induction, find_layers
 from anypref.planning.limits import Work
 from anypref.planning.model import Model
 
-_HURRY = 1 - 1e-7  # at γ 1 a reward must still be better now than later, or a policy waits for ever
-_NEGLIGIBLE = 1e-7  # a discount
+_MAX_GAMMA = 1 - 1e-7  # a reward must be better now than later, or a policy may wait for ever
+_NEGLIGIBLE = 1e-7  # steps that are discounted below this are left out
 _FEWEST_SWEEPS = 64
 
 
@@ -31,7 +31,7 @@ class ValueIteration:
         rewards = model.rewards.reshape(states * actions, -1) @ weights.T
         tolerance = self.tolerance * np.abs(rewards).max(axis=0)
         rewards[~model.legal.ravel()] = -np.inf
-        onward = min(model.gamma, _HURRY) * model.transitions
+        onward = min(model.gamma, _MAX_GAMMA) * model.transitions
         values, can_end = np.zeros((states, len(weights))), model.ends.any()
         for _ in range(self._sweeps(len(weights) * (3 * model.legal.size + onward.nnz))):
             q = onward @ values
@@ -66,7 +66,7 @@ class ValueIteration:
 def solver_for(
     model: Model, horizon: int, tolerance: float, operations: float
 ) -> Induction | ValueIteration:
-    """One that never refuses. Without loops it is exact."""
+    """A solver with no size limit. It is exact if all episodes end within `horizon`."""
     layers = find_layers(model)
     if layers is None or len(layers) > horizon + 1:
         return ValueIteration(model, horizon, tolerance, operations)

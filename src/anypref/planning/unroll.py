@@ -18,7 +18,7 @@ from anypref.front.weights import sample_weights
 from anypref.planning.limits import MAX_BRANCHES, check_size
 
 ROUNDING = 1e-6  # totals that differ by less than this share of the largest reward are equal
-TIE_BREAK = 1e-7  # the least weight, so that no policy wastes an objective for nothing
+TIE_BREAK = 1e-7  # added to every weight, so that a tie never goes to a dominated policy
 BATCH = 16  # weights that one pass solves
 
 
@@ -139,7 +139,11 @@ class Unrolled:
         return np.vstack([np.tensordot(self.start, self.solve(w)[1][0], 1) for w in batches])
 
     def coverage(self, most: int) -> Solution:
-        """By linear support, for at most `most` weights or else one for each objective."""
+        """The convex coverage set by linear support, from the extremes up to `most` weights.
+
+        Unlike `solve.plan`, it never refuses: it takes the corners furthest from those solved
+        first, or random weights if there are too many, and says whether it finished.
+        """
         objectives, rng = len(self.derivation.places), np.random.default_rng(0)
         size = magnitudes(np.vstack([magnitudes(layer.rewards) for layer in self.layers]))
         solved = np.eye(objectives)
@@ -168,7 +172,7 @@ class Unrolled:
         return Solution(returns[rows], recipes[rows], whole)
 
     def with_dents(self, solution: Solution, count: int) -> Solution:
-        """`solution`, and those of `count` nearly best policies at its corners that none beats."""
+        """The Pareto front of `solution` and `count` nearly best policies at its corner weights."""
         rng, spread = np.random.default_rng(0), ranges(solution.returns)
         corners = corner_weights(solution.returns / spread)
         if not len(corners := corners[corners.max(axis=1) < 1 - TIE_BREAK]):

@@ -9,7 +9,7 @@ from anypref.front.intervals import Estimate
 from anypref.front.metrics import best_utility
 from anypref.report.data import RunData
 
-CONSTANTS = 4  # that are listed. The verdict on constant actions counts them all
+CONSTANTS = 4  # constant actions that are listed. The verdict on them counts all
 BASES = {"returns": True, "totals": False}  # and whether each is discounted
 
 

@@ -23,7 +23,7 @@ INCIDENTAL = (
 CSV_HEADER = ("group", "metric", "seed", "run", "value", "mean", "low", "high", "label", "weights")
 CSV_MORE = ("scores", "better", "training_steps", "training_seconds")
 LEADING = "default.expected_utility"
-UNEQUAL = 1.2  # a ratio of budgets that is worth a word
+UNEQUAL = 1.2  # budgets that differ by more than this ratio are pointed out
 
 
 def summarise(scores: Sequence[Mapping[str, float | None]]) -> dict[str, dict[str, Any]]:
@@ -69,7 +69,7 @@ def _gap(ours: Mapping[str, Any], theirs: Mapping[str, Any], tail: float) -> dic
 def sentences(
     result: Mapping[str, Any], runs: Sequence[RunData], rules: Sequence[Mapping[str, Any]]
 ) -> list[dict[str, Any]]:
-    """As a run's summary. `rules` holds each run's baselines."""
+    """In the form that `summary.summary` gives. `rules` holds each run's baselines."""
     groups = {group["name"]: group for group in result["groups"]}
     texts = []
     if behind := {run.path for run in runs if any(x for _, x in summary.constants(run.metrics))}:

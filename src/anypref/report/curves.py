@@ -9,6 +9,7 @@ import numpy as np
 from anypref.errors import TooLargeError
 from anypref.front import metrics
 from anypref.front.intervals import TAIL, student
+from anypref.front.scaling import ranges
 from anypref.report.data import Entry
 
 POINTS = 40  # on a curve of several seeds
@@ -55,7 +56,7 @@ def hypervolume(front: np.ndarray, reference: Any) -> float | None:
 def seed_curves(entries: Sequence[Entry], yardstick: Yardstick) -> list[dict[str, np.ndarray]]:
     """For each entry and score, a row [steps, seconds, value] for each check."""
     every = np.concatenate([x for e in entries for x in (e.front, *(c.front for c in e.checks))])
-    low, spread = every.min(axis=0), metrics.ranges(every)
+    low, spread = every.min(axis=0), ranges(every)
     curves = []
     for entry in entries:
         rows: dict[str, list[Any]] = {key: [] for key in KEYS}
@@ -113,7 +114,7 @@ def group_curves(
                 if line and line["low"] is not None and key in NEVER_NEGATIVE:
                     line["low"] = line["low"].clip(0)
                 final, spent = group["summary"].get(key), group["budget"].get(axis)
-                # Checks are counted from the start of the run, and a budget with earlier runs'.
+                # A budget includes the runs that this one continues. Its checks don't.
                 if line and final and spent and group["label"] == "measured":
                     x = max(spent["mean"] - group["earlier"].get(axis, 0), line["x"][-1])
                     line["final"] = {"x": x, **over_seeds(np.array(final["seeds"]))}

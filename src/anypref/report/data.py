@@ -38,7 +38,7 @@ class RunData:
     origin: Origin
     metrics: dict[str, Any]
     spec: Spec
-    table: Policies  # the front, and then any policies that only their totals keep
+    table: Policies  # the front, and then any policies that are non-dominated only in totals
     arrays: dict[str, np.ndarray]  # of the evaluation; any can be absent
     episodes: np.ndarray  # [n, 2 + M]: an even sample's steps, lengths and undiscounted returns
     checks: list[Check] = field(default_factory=list)

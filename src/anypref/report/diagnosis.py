@@ -137,7 +137,7 @@ def _overpromises(run: RunData) -> Iterator[str]:
         names, predicted = ["utility"], arrays["predicted_utility"][:, None]
         achieved = (weights * achieved).sum(axis=1, keepdims=True)
         scales, noise = weights @ scales[:, None], weights @ noise[:, None]
-    # The network looks past a time limit, so that part of its promise is not a broken one.
+    # The network bootstraps through a time limit, so it rightly predicts more than was played.
     beyond = run.metrics["gamma"] ** _time_limit(run)
     slack = noise + beyond * run.metrics["direct"]["unfinished"] * np.abs(predicted)
     shortfall = ((predicted - achieved - slack).clip(0) / scales).mean(axis=0)

@@ -16,7 +16,7 @@ from anypref.report.baselines import BASES
 from anypref.report.data import RunData
 from anypref.report.page import brief
 
-ALONG = 41  # weightings on a line of a rule's lead
+ALONG = 41  # points on each curve of the lead over a rule
 
 
 def explorer(run: RunData, baselines: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,7 +91,7 @@ def _baseline(run: RunData, name: str, one: Mapping[str, Any]) -> dict[str, Any]
         "differences": {basis: figures(one["differences"], basis) for basis in BASES},
         "beaten_by": one["beaten_by"],
         "wins": one["wins"] and [round(100 * x) for x in one["wins"]["importance"].values()],
-        "samples": packed(episodes * run.spec.signs),
+        "samples": _packed(episodes * run.spec.signs),
         "leads": _leads(run, index) if len(run.objectives) > 1 else None,
     }
 
@@ -110,9 +110,9 @@ def _playback(run: RunData, signs: np.ndarray) -> dict[str, Any]:
     assert playback is not None
     actions = run.spec.actions
     return {
-        "samples": packed(playback.samples * signs),
+        "samples": _packed(playback.samples * signs),
         "each": playback.samples.shape[1],
-        "steps": packed(playback.steps),
+        "steps": _packed(playback.steps),
         "spans": playback.spans,
         "columns": playback.columns,
         "action_names": playback.action_names,
@@ -121,7 +121,7 @@ def _playback(run: RunData, signs: np.ndarray) -> dict[str, Any]:
     }
 
 
-def packed(values: np.ndarray) -> str:
+def _packed(values: np.ndarray) -> str:
     """As float32 in base64, which is quicker to write than digits and can hold NaN."""
     return base64.b64encode(values.astype("<f4").tobytes()).decode()
 

@@ -30,13 +30,11 @@ def read_fronts(path: Path, like: RunData) -> list[Entry]:
             f"{path} needs a column for each of {', '.join(names)}: by name, or else just those "
             f"in that order. It has {', '.join(header) or f'{len(rows[0])} columns'}."
         )
-    clocks = [extras[key] for key in EXTRAS[1:] if key in extras]
-    numbers = _numbers(path, rows, [*columns, *clocks], bool(header))
+    clocks = {key: column for key, column in extras.items() if key != "seed"}
+    numbers = _numbers(path, rows, [*columns, *clocks.values()], bool(header))
     returns = numbers[:, : len(names)] * like.spec.signs
     _check_signs(path, returns, like)
-    times = dict(
-        zip([k for k in EXTRAS[1:] if k in extras], numbers[:, len(names) :].T, strict=True)
-    )
+    times = dict(zip(clocks, numbers[:, len(names) :].T, strict=True))
     clock = next(iter(times.values()), np.zeros(len(rows)))
     seeds = np.array([row[extras["seed"]].strip() if "seed" in extras else "0" for row in rows])
     entries = []
@@ -62,12 +60,7 @@ def _table(path: Path) -> tuple[list[str], list[list[str]]]:
         rows = [row for row in csv.reader(lines, delimiter=separator) if "".join(row).strip()]
     except (OSError, UnicodeError, csv.Error) as error:
         raise unreadable(path, error) from error
-    # pandas heads unnamed columns with their places.
-    places = rows and [cell for cell in rows[0] if cell] == [
-        *map(str, range(sum(map(bool, rows[0]))))
-    ]
-    named = rows and ((places and len(rows) > 1 and "." in "".join(rows[1])) or _is_text(rows[0]))
-    header = rows.pop(0) if named else []
+    header = rows.pop(0) if rows and (_is_text(rows[0]) or _numbered_by_pandas(rows)) else []
     if not rows:
         raise AnyprefError(f"{path} holds no front. Give a row of returns for each policy.")
     if ragged := [i for i, row in enumerate(rows) if len(row) != len(header or rows[0])]:
@@ -75,6 +68,12 @@ def _table(path: Path) -> tuple[list[str], list[list[str]]]:
             f"Row {ragged[0] + 1 + bool(header)} of {path} has too few or too many cells."
         )
     return header, rows
+
+
+def _numbered_by_pandas(rows: list[list[str]]) -> bool:
+    """Whether the first row is 0, 1, ... above decimals, as pandas heads unnamed columns."""
+    cells = list(filter(None, rows[0]))
+    return cells == [*map(str, range(len(cells)))] and len(rows) > 1 and "." in "".join(rows[1])
 
 
 def _is_text(cells: list[str]) -> bool:

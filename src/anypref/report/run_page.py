@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from anypref.front.metrics import best_utility, ranges
+from anypref.front.metrics import best_utility
+from anypref.front.scaling import ranges
 from anypref.report import wording
 from anypref.report.baselines import baselines
 from anypref.report.data import RunData, Sea

@@ -125,7 +125,7 @@ def _certainty(run: RunData) -> str:
         basis = "estimated from logged episodes that training never saw"
     margins = policies.estimate(discounted=True).margins().max(axis=0)
     if not margins.any():
-        return f"The figures are {basis}, and those showed no chance. {seed}"
+        return f"The figures are {basis}, and those showed no randomness. {seed}"
     widths = np.median(margins / ranges(policies.returns), axis=0)
     of = "range on the front" if len(policies) > 1 else "size"
     return (

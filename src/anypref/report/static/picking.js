@@ -1,4 +1,5 @@
-// Which policy a wish picks, as `anypref run` and `anypref choose` would, and the command for it.
+// The policy that importances or bounds pick, and the command for it. This mirrors `anypref run`
+// and `Goal.solve`, and tests/report/test_browser.py checks that they agree.
 "use strict";
 
 const count = labels.length;
@@ -21,7 +22,7 @@ const state = {
 };
 if (history.state?.stamp === data.stamp) Object.assign(state, history.state);
 
-// Policies that only their totals keep come after the front.
+// Policies that are non-dominated only in totals come after the front.
 const listed = () => data[state.basis].means.slice(0, state.basis === "totals" ? size : data.front_size);
 const merits = data.merits ?? data.returns.means.map(gains);
 
