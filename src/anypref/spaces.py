@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -174,20 +175,32 @@ class ObservationSpace(Record):
         flags = [field.is_mask for field in self.vector_fields for _ in range(field.size)]
         return tuple(np.flatnonzero(flags).tolist())
 
+    @cached_property
+    def _plain_shape(self) -> tuple[int, ...] | None:
+        """The shape of an observation that is one array of numbers, or else None."""
+        first, *others = self.fields
+        return None if others or first.path or first.words or first.kind == "image" else first.shape
+
+    @cached_property
+    def _categorical(self) -> tuple[tuple[int, Field], ...]:
+        """The fields that hold only their categories, each after its first place in the vector."""
+        starts = accumulate((field.size for field in self.vector_fields), initial=0)
+        placed = zip(starts, self.vector_fields, strict=False)
+        return tuple(
+            (at, field) for at, field in placed if field.kind == "category" and not field.strays
+        )
+
     def require_categories(self, vector: np.ndarray) -> None:
         """Refuse a vector [B, D] with a number that is not a category where one belongs."""
-        start = 0
-        for field in self.vector_fields:
-            if field.kind == "category" and not field.strays:
-                part = vector[:, start : start + field.size]
-                if (bad := field.outside(part.reshape(-1, *field.shape))).any():
-                    row, index = np.argwhere(bad.reshape(part.shape))[0]
-                    raise AnyprefError(
-                        f"The observation's {self.names[start + index]} is {part[row, index]:g}, "
-                        f"but its categories are the whole numbers from {field.low[index]:.0f} to "
-                        f"{field.high[index]:.0f}."
-                    )
-            start += field.size
+        for start, field in self._categorical:
+            part = vector[:, start : start + field.size]
+            if (bad := field.outside(part.reshape(-1, *field.shape))).any():
+                row, index = np.argwhere(bad.reshape(part.shape))[0]
+                raise AnyprefError(
+                    f"The observation's {self.names[start + index]} is {part[row, index]:g}, "
+                    f"but its categories are the whole numbers from {field.low[index]:.0f} to "
+                    f"{field.high[index]:.0f}."
+                )
 
     def flatten_each(self, observations: Sequence[Any]) -> tuple[Array, tuple[Array, ...]] | None:
         """As `flatten`, quickly, for one observation from each copy. None if any has a flaw."""
@@ -216,6 +229,11 @@ class ObservationSpace(Record):
         A batch has a leading axis on each array, or is a list of dicts. NumPy input is checked
         for NaN and infinity.
         """
+        numbers = type(observation) is np.ndarray and observation.dtype.kind in "fiu"
+        if numbers and xp is np and observation.shape == self._plain_shape:  # the usual case
+            vector = observation.astype(np.float32).reshape(1, -1)
+            if math.isfinite(np.vdot(vector, vector)):  # quicker than testing each element
+                return vector, (), False
         if isinstance(observation, list) and observation and isinstance(observation[0], Mapping):
             vectors, pictures, _ = zip(*(self.flatten(one) for one in observation), strict=True)
             stacked = tuple(np.concatenate(part) for part in zip(*pictures, strict=True))

@@ -1,6 +1,5 @@
 """What a task looks like to a learner, and the flat types that pass between the layers."""
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -102,22 +101,10 @@ class Spec(Record):
             legal = legal & (vector[:, np.array(columns)] > 0.5)
         return legal
 
-    @cached_property
-    def _plain_shape(self) -> tuple[int, ...] | None:
-        """Of an observation that is one array of any numbers, or else None."""
-        first, *others = self.observations.fields
-        special = others or first.path or first.words or first.kind in ("category", "image")
-        return None if special or self.memory else first.shape
-
     def observe(
         self, obs: Any, mask: Any = None, totals: Any = None, step: Any = None
     ) -> tuple["Observation", bool]:
         """A user's observations and masks as flat arrays, and whether they were a batch."""
-        numbers = isinstance(obs, np.ndarray) and obs.dtype.kind in "fiu"
-        if numbers and mask is None and obs.shape == self._plain_shape:  # the usual case, quickly
-            vector = np.array(obs, np.float32).reshape(1, -1)
-            if math.isfinite(np.vdot(vector, vector)):
-                return Observation(vector, (), self.actions.flatten_mask(None)), False
         if self.memory is not None:
             observation, batched = self.memory.base.observe(obs, mask)
             so_far = _read_memory(self.memory, totals, step, len(observation.vector))
@@ -125,7 +112,7 @@ class Spec(Record):
         vector, images, batched = self.observations.flatten(obs)
         self.observations.require_categories(vector)
         legal = self.actions.flatten_mask(mask)
-        if len(legal) in (1, len(vector)):  # the caller words any other mismatch
+        if self.mask_columns and len(legal) in (1, len(vector)):  # the caller refuses other sizes
             legal = self.restrict(legal, vector)
         if (mask is not None or self.mask_columns) and not legal.any(axis=1).all():
             raise AnyprefError("The action mask allows no action.")

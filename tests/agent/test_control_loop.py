@@ -1,4 +1,4 @@
-"""`act` takes a shortcut once the same weights keep coming. Its actions stay the same."""
+"""`act` takes a shortcut once single observations keep coming. Its actions stay the same."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -44,6 +44,10 @@ def test_single_calls_give_what_a_batch_gives_from_any_thread(kind, actions):
         singles = list(pool.map(lambda obs: agent.act(obs, {"a": 1, "b": 3}), OBS))
     assert len(np.unique(singles, axis=0)) > 1
     np.testing.assert_allclose(singles, agent.act(OBS, [1, 3]), atol=1e-5)
+    weights = np.random.default_rng(1).random((len(OBS), 2))
+    with ThreadPoolExecutor(4) as pool:
+        singles = list(pool.map(agent.act, OBS, weights))
+    np.testing.assert_allclose(singles, agent.act(OBS, weights), atol=1e-5)
 
 
 def test_weights_that_change_in_place_and_a_new_selection_are_heeded():
@@ -62,6 +66,9 @@ def test_bad_input_is_still_refused():
         agent.act(np.array([0, 0, np.nan, 0]), [1, 1])
     with pytest.raises(AnyprefError, match="has shape"):
         agent.act(np.zeros(5), [1, 1])
+    for weights in ([1, np.nan], [np.nan, 1], [2, -1], [0, 0], [1, np.inf], [1], ["a", "b"]):
+        with pytest.raises(AnyprefError, match="one weight for each of: a, b"):
+            agent.act(OBS[0], np.array(weights))
 
 
 def test_a_table_remembers_its_answer_for_each_mask(tmp_path):

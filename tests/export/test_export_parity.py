@@ -121,13 +121,15 @@ def check(agent, space=PLAIN, count=200):
     assert_same(agent, running, obs, weights[-1:], mask[:1])
     assert_same(agent, running, sample(space, 1), weights)
     assert_same(agent, running, sample(space, 1), weights[-1:])
-    check_control_loop(agent, space, obs, weights[-2:], mask)
+    check_control_loop(agent, space, obs, weights, mask)
 
 
 def check_control_loop(agent, space, obs, weightings, mask):
-    """One observation at a time under the same weights, which soon takes a shortcut."""
+    """One observation at a time soon takes a shortcut, under new weights or under the same."""
     singles = list(iterate(batch_space(space, len(mask)), obs))[:20]
-    for weights in weightings:
+    each = [agent.act(*arguments) for arguments in zip(singles, weightings, mask, strict=False)]
+    assert np.array_equal(each, agent.act(obs, weightings, mask)[:20])
+    for weights in weightings[-2:]:
         masked, plain = agent.act(obs, weights, mask), agent.act(obs, weights)
         for row, one in enumerate(singles):
             assert np.array_equal(agent.act(one, weights, mask[row]), masked[row])

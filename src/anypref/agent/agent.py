@@ -1,6 +1,7 @@
 """The agent that users hold: act and predict under any weights."""
 
 import hashlib
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -9,7 +10,7 @@ from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
-from anypref.agent.actors import Actors
+from anypref.agent.actors import Actor, Actors, plain_numbers
 from anypref.agent.choice import Choice
 from anypref.agent.choosing import UNPLAYED, choose_from_table, make_choice
 from anypref.agent.model import Model, Policy
@@ -54,7 +55,7 @@ class Agent:
         self.spec = model.spec
         self.objectives = self.spec.objectives
         self._decode = self.spec.actions.decoder()
-        self._actors = Actors()
+        self._actors = Actors(model)
         # `anypref.load` supplies it, because an agent knows nothing of environments.
         self.choose_by_playing: Callable[..., Choice] | None = None
 
@@ -125,7 +126,7 @@ class Agent:
                 "This choice carries a policy that was trained for its goal, and predicts none of "
                 "the agent's objectives. `choice.returns` holds what it was measured to earn."
             )
-        values, batched = self._apply(Model.values, policy, obs, mask, totals, step)
+        values, batched = self._apply(self.model.values, policy, obs, mask, totals, step)
         returns = values.astype(float) * self.model.scales * self.spec.signs
         return returns if batched else returns[0]
 
@@ -143,7 +144,7 @@ class Agent:
             trained = unscale(own, self.model.scales).round(4).tolist()
             raise AnyprefError(f"This agent knows the utility of its own weights alone: {trained}.")
         policy = Policy(self.model.condition(scaled))
-        values, batched = self._apply(Model.values, policy, obs, mask, totals, step)
+        values, batched = self._apply(self.model.values, policy, obs, mask, totals, step)
         utility = values[:, 0] * (public @ self.model.scales)
         return utility if batched else utility[0]
 
@@ -257,19 +258,27 @@ class Agent:
         if isinstance(weights, Choice):
             self.require_own(weights)
             return weights.policy
-        public = read_weights(weights, self.objectives)
+        public = self._read_weights(weights)
         if self.selection == "direct":
             scaled = rescale(public, self.model.scales)
             return Policy(self.model.condition(scaled, self.measured.direct_rule))
         table = self.measured.policies
         return Policy(table.condition[table.best(public)])
 
-    def _apply(self, function: Any, policy: Policy, *inputs: Any) -> tuple[np.ndarray, bool]:
-        """`function` of the model for each pair of observation and weights: [B, ...]."""
+    def _read_weights(self, weights: Weights) -> np.ndarray:
+        """As `read_weights`. For a few good numbers, plain Python takes a quarter of its time."""
+        numbers = plain_numbers(weights) or ()
+        fits = len(numbers) == len(self.objectives) and min(numbers) >= 0
+        if fits and 0 < (total := sum(numbers)) < math.inf:
+            return np.array([number / total for number in numbers])
+        return read_weights(weights, self.objectives)
+
+    def _apply(self, function: Actor, policy: Policy, *inputs: Any) -> tuple[np.ndarray, bool]:
+        """`function` for each pair of observation and weights: [B, ...]."""
         model, condition = policy.model or self.model, policy.condition
         observation, batched = model.spec.observe(*inputs)
         if not batched and condition.ndim == len(observation.mask) == 1:
-            return function(model, observation, condition[None, None])[0], False
+            return function(observation, condition[None, None])[0], False
         rows, count = len(observation.vector), len(condition) if condition.ndim == 2 else 1
         if len(observation.mask) not in (1, rows) or (count not in (1, rows) and rows != 1):
             raise AnyprefError(
@@ -278,7 +287,7 @@ class Agent:
             )
         # One observation serves many weightings in a single pass.
         grid = condition.reshape((1, count, -1) if rows == 1 else (count, 1, -1))
-        result = function(model, observation, grid)
+        result = function(observation, grid)
         result = result.reshape(result.shape[0] * result.shape[1], *result.shape[2:])
         return result, batched or condition.ndim == 2
 

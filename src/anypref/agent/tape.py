@@ -1,7 +1,7 @@
 """A policy's NumPy calls for one observation, recorded once and then repeated on the same arrays.
 
 On one row, the time goes to Python and to making arrays, not to arithmetic. A tape leaves out all
-that doesn't depend on the observation, and every reshape, since a view follows its base.
+that doesn't depend on its inputs, and every reshape, since a view follows its base.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ Tape = list[Callable[[], Any]]
 
 
 class Taped(NDArrayOperatorsMixin):
-    """An array that depends on the observation. Each call on it joins the tape."""
+    """An array that depends on a tape's inputs. Each call on it joins the tape."""
 
     def __init__(self, tape: Tape, value: np.ndarray) -> None:
         self.tape, self.value = tape, value
@@ -28,7 +28,7 @@ class Taped(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None) -> Any:
         result = getattr(ufunc, method)(*_values(inputs))
         if ufunc is np.matmul:
-            product = np.dot if result.ndim == 2 else np.matmul  # the quicker, where they agree
+            product = np.ndarray.dot if result.ndim == 2 else np.matmul  # quicker, if they agree
             self.tape.append(partial(product, *_values(inputs), result))
             return Taped(self.tape, result)
         # NumPy is quickest with scalars, with equal shapes, and without keywords.
@@ -48,6 +48,12 @@ class Taped(NDArrayOperatorsMixin):
         if function is np.concatenate:  # which can write in place
             result = function(*_values(args), **kwargs)
             self.tape.append(partial(function, *_values(args), **kwargs, out=result))
+            return Taped(self.tape, result)
+        if function is np.where and args[0].dtype == bool:  # two writes take half as long
+            condition, x, y = _values(args)
+            result = np.where(condition, x, y)
+            self.tape.append(partial(result.__setitem__, ..., y))
+            self.tape.append(partial(np.copyto, result, x, "unsafe", condition))
             return Taped(self.tape, result)
         return self._call(function, *args, **kwargs)
 
@@ -70,6 +76,16 @@ class Taped(NDArrayOperatorsMixin):
         self.tape.append(partial(np.add.reduce, self.value, axis, None, result, keepdims))
         return Taped(self.tape, result)
 
+    def argmax(self, axis: int) -> "Taped":
+        result = self.value.argmax(axis)
+        self.tape.append(partial(self.value.argmax, axis, result))
+        return Taped(self.tape, result)
+
+    def astype(self, dtype: Any) -> "Taped":
+        result = self.value.astype(dtype)
+        self.tape.append(partial(result.__setitem__, ..., self.value))
+        return Taped(self.tape, result)
+
     def __getitem__(self, key: Any) -> "Taped":
         result = self.value[key]
         if not np.may_share_memory(result, self.value):
@@ -78,16 +94,14 @@ class Taped(NDArrayOperatorsMixin):
             self.tape.append(partial(self.value.take, places, None, result, "clip"))
         return Taped(self.tape, result)
 
-    astype = partialmethod(_method, "astype")
     reshape = partialmethod(_method, "reshape")
     transpose = partialmethod(_method, "transpose")
     clip = partialmethod(_method, "clip")
     max = partialmethod(_method, "max")
     min = partialmethod(_method, "min")
-    argmax = partialmethod(_method, "argmax")
 
     def __bool__(self) -> bool:
-        raise NotImplementedError("A tape cannot branch on the observation.")
+        raise NotImplementedError("A tape cannot branch on its inputs.")
 
 
 def _values(x: Any) -> Any:
@@ -97,18 +111,19 @@ def _values(x: Any) -> Any:
 
 
 def taped(
-    function: Callable[[Observation], Any], example: Observation
-) -> Callable[[Observation], np.ndarray]:
-    """`function`, for observations that have the shapes of `example`."""
+    function: Callable[[Observation, Any], Any], observation: Observation, conditions: np.ndarray
+) -> Callable[[Observation, np.ndarray], np.ndarray]:
+    """`function`, for arguments that have the shapes of these."""
     tape: Tape = []
-    inputs, lock = tree_map(np.array, example), Lock()
-    result = function(tree_map(partial(Taped, tape), inputs)).value
+    inputs, lock = tree_map(np.array, (observation, conditions.astype(np.float32))), Lock()
+    result = function(*tree_map(partial(Taped, tape), inputs)).value
+    (vector, images, mask), held = inputs
 
-    def repeat(observation: Observation) -> np.ndarray:
+    def repeat(observation: Observation, conditions: np.ndarray) -> np.ndarray:
         with lock:
-            inputs.vector[:], inputs.mask[:] = observation.vector, observation.mask
+            vector[...], mask[...], held[...] = observation.vector, observation.mask, conditions
             for index, image in enumerate(observation.images):
-                inputs.images[index][:] = image
+                images[index][...] = image
             for call in tape:
                 call()
             return result.copy()
