@@ -298,3 +298,10 @@ def test_learning_a_gymnasium_task_imports_no_jax(tmp_path):
     call = f"anypref.learn('fishwood-v0', algorithm='table', steps=500, out={str(tmp_path)!r})"
     script = f"import anypref, sys; {call}; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_a_run_that_stops_early_has_a_learning_curve(tmp_path):
+    agent = anypref.learn("fruit-tree", algorithm="table", out=tmp_path / "run")
+    steps = [row["steps"] for row in json.loads((agent.path / "checks.json").read_text())["checks"]]
+    assert len(steps) >= 3 and steps == sorted(set(steps))
+    assert steps[-1] == training(agent)["steps"] < 100_000

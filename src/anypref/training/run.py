@@ -106,9 +106,10 @@ class Run:
         """Take in a chunk. The run is then whole again, and can be saved."""
         self.state, self.copies, before = chunk.state, chunk.copies, self.notes.counts
         # Copies that end together can finish more episodes than the budget has left.
-        steps, count = int(chunk.counts[0]), min(int(chunk.counts[1]), (self.budget - self.used)[1])
+        steps, count = map(int, chunk.counts)
+        count = min(count, (self.budget - self.used).episodes)
         self.notes.counts = Counts(
-            before.steps + steps, before.episodes + count, before[2] + seconds
+            before.steps + steps, before.episodes + count, before.seconds + seconds
         )
         listed = chunk.episodes[:count].astype(float)
         at, length, totals, returns = np.hsplit(listed, [1, 2, 2 + len(self.spec.objectives)])
@@ -120,9 +121,8 @@ class Run:
         self.stats.add(returns, chunk.largest, chunk.unfinished)
         if self.notes.warming_up and self.used.share_of(self.learner.warm_up(self.budget)) >= 1:
             self.notes.warming_up = False
-        share = self.notes.head_start + (1 - self.notes.head_start) * self.used.share_of(
-            self.budget
-        )
+        head_start = self.notes.head_start
+        share = head_start + (1 - head_start) * self.used.share_of(self.budget)
         try:
             clock = Clock(min(share, 1.0), self.notes.warming_up)
             self.state = self.learner.calibrate(self.state, self.stats, clock)
@@ -137,13 +137,14 @@ class Run:
         over = status.finished or self.used.share_of(self.budget) >= 1
         details = (self.notes.counts.episodes, self.progress, status.error, self.listed.objectives)
         trained = self.event(events.Trained, *details, totals)
-        return [trained, *(() if chunk.error else self._after_chunk(over))]
+        return [trained, *(() if chunk.error else self._after_chunk(over, before.steps))]
 
-    def _after_chunk(self, over: bool) -> Iterator[events.Event]:
+    def _after_chunk(self, over: bool, before: int) -> Iterator[events.Event]:
+        """`before` is the steps at which the chunk began."""
         if self.outer is None:
             self.notes.finished = over
             if self.settings.evaluation.checks and not self.notes.warming_up:
-                yield from self._watch()
+                yield from self._watch(before)
         elif over:
             onward = self.outer.advance(self.state, self.notes.counts.steps, self._evaluate)
             row = self.outer.iterations[-1]
@@ -160,19 +161,24 @@ class Run:
         self.notes.stage_start = self.notes.counts
         self.notes.warming_up = self.learner.cold(self.state)
 
-    def _watch(self) -> Iterator[events.Event]:
+    def _watch(self, before: int) -> Iterator[events.Event]:
         notes, progress = self.notes, self.progress
         if notes.third is None and enough.THIRD <= progress < 2 * enough.THIRD:
             deterministic = bool(self.learner.status(self.state).deterministic)
             self.monitor.note_third(notes, self.model, progress, deterministic)
+        doubled = notes.counts.steps.bit_length() > before.bit_length()
         if (due := int(progress * self.settings.evaluation.checks)) > notes.checked:
             notes.checked = due
-            if check := self.monitor.check(notes, self.model, progress):
-                notes.checks.append(check)
-                curve = tuple(x for x in checks.learning_curve(notes.checks) if not np.isnan(x))
-                yield self.event(
-                    events.Checked, check["expected_utility"], check["policies"], curve
-                )
+            yield from self._check(progress)
+        elif doubled and not due and getattr(self.learner, "stops_early", False):
+            # It may end before any check is due. This one is budgeted as if it ended here.
+            yield from self._check(1.0)
+
+    def _check(self, progress: float) -> Iterator[events.Event]:
+        if check := self.monitor.check(self.notes, self.model, progress):
+            self.notes.checks.append(check)
+            curve = tuple(x for x in checks.learning_curve(self.notes.checks) if not np.isnan(x))
+            yield self.event(events.Checked, check["expected_utility"], check["policies"], curve)
 
     def _evaluate(self, model: Model, conditions: np.ndarray) -> np.ndarray:
         deterministic = bool(self.learner.status(self.state).deterministic)

@@ -11,7 +11,7 @@ MAX_STATES = 200_000
 MAX_VALUES = 2**22  # states × actions × objectives
 MAX_FEATURES = 2**26  # states × numbers in an observation and its mask
 MAX_OUTCOME_VALUES = 2**23  # distinct outcomes × objectives
-KINDS = 24  # of reward that are counted for an outcome. Once it has more, those stand for the rest
+KINDS = 24  # the distinct rewards kept for one outcome. If it has more, these are a sample of them
 
 
 class Rows:
@@ -94,12 +94,11 @@ class Counts:
 
     def save(self) -> Tensors:
         tensors = prefixed("states.", self.states.copy())
-        tensors |= prefixed("outcomes.", self.outcomes.copy()) | prefixed(
-            "kinds.", self.kinds.copy()
-        )
+        tensors |= prefixed("outcomes.", self.outcomes.copy())
+        tensors |= prefixed("kinds.", self.kinds.copy())
         return tensors | {"tally": np.array([self.inherited, self.longest, self.episodes])}
 
-    def doubt(self) -> None:
+    def mark_stale(self) -> None:
         """The task may have changed: what is counted so far serves only until it is tried again."""
         if self.inherited:  # of two earlier tasks, the later one counts
             stale = self.states["tries"].ravel()[self.outcomes["pair"][: self.inherited]] > 0

@@ -54,7 +54,7 @@ class Notes:
     known: bool = False  # whether more steps would teach it next to nothing
     unfit: str = ""
     too_large: bool = False
-    told: bool = False  # whether a status has said so
+    told: bool = False  # whether a status has reported that it is too large
 
 
 @dataclass
@@ -75,11 +75,12 @@ class TableLearner(Learner):
         self.copies, self.gamma = settings.copies, settings.gamma
         self.objectives = len(problem.spec.objectives)
         self.scales = given_scales(settings, self.objectives)
+        self.stops_early = settings.table.stop_early and problem.log is None
 
     def init(self, rng: np.random.Generator, start: Tensors) -> State:
         counts = Counts(self.spec, under("counts.", start))
         if self.problem.log is not None or not self.problem.earlier_steps:
-            counts.doubt()
+            counts.mark_stale()
         learned = Learned(counts, fitness.History(self.copies, self.objectives))
         if self.problem.log is not None:
             self._count_log(learned, self.problem.log)
@@ -98,16 +99,18 @@ class TableLearner(Learner):
             cost = np.minimum(cost, _followed(plans["routes"], at, plan / NOVELTY % 1, np.inf))
         scores = 0.5 * key.random(tries.shape) - cost
         if "values" in plans:
-            hopeful = (plan >= NOVELTY) & (at < len(plans["values"]))
-            values, bonus = (_followed(plans[x], at, 7 * plan % 1, 0) for x in ("values", "bonus"))
+            optimistic = (plan >= NOVELTY) & (at < len(plans["values"]))
+            pick = 7 * plan % 1  # spreads the numbers above NOVELTY over all the plans
+            values, bonus = (_followed(plans[x], at, pick, 0) for x in ("values", "bonus"))
             values = values + bonus / np.sqrt(tries.clip(1)) + 1e-9 * key.random(tries.shape)
-            scores = np.where(hopeful[:, None] & (tries > 0), values - 1e6, scores)
+            # The offset puts any untried action first.
+            scores = np.where(optimistic[:, None] & (tries > 0), values - 1e6, scores)
         action = np.where(observation.mask, scores, -np.inf).argmax(axis=1).astype(np.int32)
         return Decision(action, {"age": age + 1, "plan": plan}, (at, age))
 
     def update(self, state: State, trajectory: Trajectory, key: Any, clock: Clock) -> State:
         learned, notes = state.learned, state.learned.notes
-        if notes.known and self.settings.stop_early:  # the agent mustn't depend on where chunks end
+        if notes.known and self.stops_early:  # the agent mustn't depend on where chunks end
             return state
         live = trajectory.live[0].nonzero()[0]
         rows = (0, slice(None) if len(live) == self.copies else live)
@@ -134,7 +137,7 @@ class TableLearner(Learner):
 
     def status(self, state: State) -> Status:
         counts, notes = state.learned.counts, state.learned.notes
-        finished = self.problem.log is not None or (notes.known and self.settings.stop_early)
+        finished = self.problem.log is not None or (notes.known and self.stops_early)
         metrics: dict[str, Any] = {}
         if finished or notes.progress >= 1:
             visited = counts.states["tries"].any(axis=1)
@@ -160,7 +163,7 @@ class TableLearner(Learner):
 
     def forget(self, state: State) -> State:
         if self.problem.log is None:
-            state.learned.counts.doubt()
+            state.learned.counts.mark_stale()
             state.learned.notes.known = False
         return state
 
@@ -187,7 +190,7 @@ class TableLearner(Learner):
     def _plan(self, learned: Learned) -> tuple[Any, Model, dict[str, Any]]:
         """A check during training gets fewer policies, and no dents."""
         notes, logged = learned.notes, self.problem.log is not None
-        thorough = logged or notes.progress >= 1 or (notes.known and self.settings.stop_early)
+        thorough = logged or notes.progress >= 1 or (notes.known and self.stops_early)
         version = (notes.steps, notes.only, thorough)
         if learned.planned is None or learned.planned[0] != version:
             estimate, only = self._estimate(learned), np.array(notes.only) if notes.only else None
@@ -204,7 +207,7 @@ class TableLearner(Learner):
         return learned.planned
 
     def _route(self, learned: Learned, estimate: Estimate, rng: np.random.Generator) -> None:
-        """Plan for novelty, as often as its cost allows while it is what the copies follow."""
+        """Plan for novelty, and schedule the next plan: later if it is costly or little used."""
         notes, tries = learned.notes, learned.counts.states["tries"]
         learned.plans["routes"] = exploration.novelty_routes(estimate, rng)
         notes.horizon = estimate.horizon
@@ -254,10 +257,8 @@ class TableLearner(Learner):
     def _judge(self, learned: Learned, estimate: Estimate, budget: float) -> None:
         """Whether the task is deterministic, and whether `budget` steps can fill its table."""
         notes, counts = learned.notes, learned.counts
-        steps, chance = (
-            int(counts.states["tries"].sum()),
-            estimate.noisy or estimate.start.max() < 1,
-        )
+        steps = int(counts.states["tries"].sum())
+        chance = estimate.noisy or estimate.start.max() < 1
         notes.deterministic = False if chance else estimate.repeatable or None
         # Observations that hold the time can't repeat until several episodes have got that far.
         begun, ended = counts.states["starts"].sum(), counts.episodes
