@@ -22,7 +22,7 @@ from anypref.errors import AnyprefError, unknown
 from anypref.front.goal import Bounds
 from anypref.front.inference import fit_weights, read_returns
 from anypref.front.intervals import Estimate
-from anypref.front.metrics import ranges
+from anypref.front.scaling import ranges
 from anypref.front.table import Front
 from anypref.front.weights import Weights, read_weights, rescale, unscale
 

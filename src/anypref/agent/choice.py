@@ -51,7 +51,7 @@ class Choice:
     gamma: float
     label: Label
     confirmed: bool  # whether its returns come from episodes played after it was picked
-    note: str  # why not
+    note: str  # why it isn't confirmed
     basis: dict[str, Any]  # the bounds, or how many questions were answered
     weights: dict[str, float] | None  # plain weights that select the same policy, if any do
     policies: Policies

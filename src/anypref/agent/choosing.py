@@ -13,13 +13,13 @@ from anypref.agent.selection import CAUTION, Policies
 from anypref.errors import AnyprefError
 from anypref.front.dominance import widest_lead
 from anypref.front.intervals import TAIL
-from anypref.front.metrics import ranges
+from anypref.front.scaling import ranges
 from anypref.front.weights import unscale
 
 if TYPE_CHECKING:
     from anypref.agent.agent import Agent
 
-DENT = 0.02  # the share of the range that must be at stake for a choice to speak of one
+DENT = 0.02  # advice mentions a dent only if it could gain this share of the goal's range
 UNPLAYED = "It was picked from the front alone."
 
 
@@ -37,11 +37,11 @@ def choose_from_table(agent: "Agent", request: Request, note: str) -> Choice:
     if agent.measured.label == "estimated":
         table = table.simultaneous()
     estimate = table.estimate(goal.discounted)
-    # An estimate that the log can't vouch for would win by its error.
+    # Rank by lower bounds, or the least certain estimate would often win by its error.
     merit = None if table.bias is None else estimate.interval(CAUTION)[0]
-    shares = goal.solve(estimate.mean, doubt := estimate.margins(), merit)
+    shares = goal.solve(estimate.mean, margins := estimate.margins(), merit)
     if shares is None:
-        raise goal.refusal(estimate.mean, doubt, agent.measured.label, TAIL)
+        raise goal.refusal(estimate.mean, margins, agent.measured.label, TAIL)
     return answer(agent, replace(request, goal=goal), table, shares, note)
 
 
@@ -141,7 +141,9 @@ def make_choice(
     weights: np.ndarray | None = None,
     plain: bool = True,
 ) -> Choice:
-    """`note` says why it isn't confirmed. If `plain` weights may select it, `weights` go first."""
+    """`note` says why it isn't confirmed. With `plain`, it looks for weights that select the same
+    policy, and tries `weights` if they are given.
+    """
     used = policies[shares > 0]
     return Choice(
         agent=agent.fingerprint,

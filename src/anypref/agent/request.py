@@ -105,9 +105,8 @@ def read_request(
             f"{nested[0]!r} is the CVaR of a CVaR, which has no episodes of its own."
         )
     # A derived objective has no direction of its own, so it takes that of its use in the goal.
-    lowered = {*(high if isinstance(high, Mapping) else ())} - {
-        *(low if isinstance(low, Mapping) else ())
-    }
+    floors, ceilings = (set(each) if isinstance(each, Mapping) else set() for each in (low, high))
+    lowered = ceilings - floors
     if maximise is None:
         lowered |= {target} if isinstance(target, str) else {*target.names}
     elif isinstance(target, str):

@@ -17,12 +17,11 @@ from anypref.store.files import unreadable
 
 Rule = Literal["direct", "measured"]
 
-CAUTION = 0.16  # weights pick among estimates by a lower bound that misses this often
+CAUTION = 0.16  # estimates are ranked by a lower confidence bound with this tail probability
 
-_VECTORS, _TAILS = (
-    {"returns", "stderr", "totals", "totals_stderr", "gain_stderr", "totals_gain_stderr"},
-    {"tails", "totals_tails", "departures", "bias", "totals_bias"},
-)
+# The columns that hold one value for each objective, and those that hold several.
+_VECTORS = {"returns", "stderr", "totals", "totals_stderr", "gain_stderr", "totals_gain_stderr"}
+_MATRICES = {"tails", "totals_tails", "departures", "bias", "totals_bias"}
 
 
 class PolicyRow(Record):
@@ -71,7 +70,7 @@ class Policies:
     tails: np.ndarray | None = None  # [N, 3, M]: the returns' skew, floor and ceiling
     totals_tails: np.ndarray | None = None  # [N, 3, M]
     capped: np.ndarray | None = None  # [N]: the share of episodes that evaluation cut short
-    departures: np.ndarray | None = None  # [N, 8, M]: the rare ones that the run had seen
+    departures: np.ndarray | None = None  # [N, 8, M]: rare outcomes that the run had seen
     on_front: np.ndarray | None = None  # bool [N]: False for one that is kept for its totals
     # Estimates from a log alone have these.
     bias: np.ndarray | None = None  # [N, 2, M]: what the model's error may add below and above
@@ -133,8 +132,9 @@ class Policies:
         columns = {field.name: [getattr(row, field.name) for row in rows] for field in fields(cls)}
         columns = {name: column for name, column in columns.items() if None not in column}
         vectors = [x for name in columns.keys() & _VECTORS for x in columns[name]]
-        vectors += [x for name in columns.keys() & _TAILS for each in columns[name] for x in each]
-        whole = len({"totals" in columns, "totals_stderr" in columns}) == 1
+        for name in columns.keys() & _MATRICES:
+            vectors += [x for matrix in columns[name] for x in matrix]
+        whole = ("totals" in columns) == ("totals_stderr" in columns)
         conditions = {len(row.condition) for row in rows}
         if not whole or set(map(len, vectors)) != {objectives} or len(conditions) != 1:
             raise unreadable(path, "its policies do not have a value for each objective")
@@ -198,7 +198,7 @@ class Policies:
 
     @cached_property
     def merits(self) -> np.ndarray:
-        """What weights pick by [N, M]: the returns, less their doubt if they are estimates."""
+        """What weights pick by [N, M]: the returns, or their lower bounds if they are estimates."""
         if self.bias is None:
             return self.returns
         return self.estimate(discounted=True).interval(CAUTION)[0]

@@ -14,7 +14,7 @@ from anypref.logs.names import Name
 from anypref.logs.table import EMPTY, Table
 from anypref.spaces import MAX_ACTIONS, ActionSpace
 
-STRAY = 0.01  # fractions in a smaller share of the rows are more likely typing errors
+STRAY = 0.01  # if fewer rows than this share hold a fraction, those are likely typing errors
 
 
 def read_actions(

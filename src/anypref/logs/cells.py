@@ -52,7 +52,7 @@ def column_kinds(table: Table, columns: Columns) -> dict[int, Kind]:
 
 
 def read_cells(table: Table, columns: Columns) -> Cells:
-    """Steps and probabilities are left as they were read, for those who know what they may hold."""
+    """Steps and probabilities are left unchecked: `read_clock` and `read_probabilities` do it."""
     kinds = column_kinds(table, columns)
     cells = Cells(table.read(kinds))
     _number_words(table, columns, cells)

@@ -79,7 +79,7 @@ class Columns:
     terminated: list[int]
     truncated: list[int]
     done: list[int]
-    # The rest are no roles.
+    # The fields below are not roles.
     objectives: tuple[str, ...]
     words: list[int]  # to be read as words, whatever they hold
     unclaimed: list[int]  # with no role, though the user didn't ask to ignore them

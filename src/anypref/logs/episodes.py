@@ -67,10 +67,9 @@ def find_ends(table: Table, order: Order, cells: Cells, settings: LogSettings) -
     missing = order.missing
     if not (columns.episode or columns.step):  # nothing else tells loose transitions from a run
         last |= ~joined & (missing == 0)
-    elif (order.uneven or not (columns.step or columns.time)) and 2 * (~joined & ~last).sum() < (
-        ~last
-    ).sum():
-        missing = missing + ~joined  # most rows follow on, so one that doesn't is a hole
+    elif order.uneven or not (columns.step or columns.time):  # no clock shows the holes
+        mostly_joined = 2 * (~joined & ~last).sum() < (~last).sum()
+        missing = missing + (~joined & mostly_joined)  # then a row that doesn't join is one
     missing = missing * ~last
     followed = ~last & (missing == 0) & joined
 
@@ -126,7 +125,8 @@ def usable_rows(
     for reason, bad in reasons.items():
         lost, kept = kept & bad, kept & ~bad
         dropped[reason] = int(lost.sum())
-    last = lost & episodes.last & np.roll(kept & episodes.followed, 1)  # for the last reason alone
+    # `lost` now holds the rows whose only flaw is that they have no next observation.
+    last = lost & episodes.last & np.roll(kept & episodes.followed, 1)
     dropped["an empty cell"] += table.rows - len(rows)
     if not kept.any():
         raise AnyprefError(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anypref.components.trees import take
+from anypref.components.trees import take, tree_map
 from anypref.errors import TooLargeError
 from anypref.machine import free_memory
 from anypref.spaces import ActionSpace, ObservationSpace
@@ -76,10 +76,7 @@ class Logged(NamedTuple):
 
 def join(parts: Sequence[Any]) -> Any:
     """Concatenate batches of transitions, array by array."""
-    if not isinstance(parts[0], tuple):
-        return np.concatenate(parts)
-    joined = [join(group) for group in zip(*parts, strict=True)]
-    return type(parts[0])(*joined) if hasattr(parts[0], "_fields") else tuple(joined)
+    return tree_map(lambda *arrays: np.concatenate(arrays), *parts)
 
 
 def row_bytes(observations: ObservationSpace, actions: int, objectives: int) -> int:

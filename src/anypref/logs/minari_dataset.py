@@ -45,7 +45,7 @@ def read_minari(
 def _read(dataset: Any, objectives: tuple[str, ...] | None, describe: Describe) -> Logged:
     observations = describe[0](dataset.observation_space)
     actions = describe[1](dataset.action_space)
-    size = row_bytes(observations, actions.size, len(objectives or "ab"))
+    size = row_bytes(observations, actions.size, len(objectives) if objectives else 2)
     require_room("It", int(dataset.total_steps), size, "Make a dataset of fewer episodes.")
     episodes = []
     for episode in dataset.iterate_episodes():

@@ -13,7 +13,7 @@ from anypref.logs.table import Data, Table
 from anypref.logs.times import Clock, read_clock
 
 FEW_TIES = 0.05  # up to this share of rows can repeat a time, as when the clocks go back
-EVEN = 0.9  # a clock that ticks alike this often shows where rows are missing
+EVEN = 0.9  # if this share of the intervals between times are equal, longer ones are missing rows
 
 
 class Order(NamedTuple):

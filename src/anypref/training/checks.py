@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from anypref.front.dominance import non_dominated
-from anypref.front.metrics import best_utility, ranges
+from anypref.front.metrics import best_utility
+from anypref.front.scaling import ranges
 from anypref.front.weights import rescale, spread_weights
 from anypref.store.files import read_record, write_json
 from anypref.store.folder import RunFolder
 
-WEIGHTS = 32
-OWN = 16  # of those are the same in the user's units in every check and run
+WEIGHTS = 32  # in a check
+OWN = 16  # how many of those are fixed in the user's units, so that runs can be compared
 COLUMNS = ("steps", "expected_utility", "policies", "normalised_utility", "seconds")
 
 
@@ -59,6 +60,6 @@ def write_checks(folder: RunFolder) -> None:
     if folder.checkpoint.exists():
         checks = read_record(folder.checkpoint).get("notes", {}).get("checks", ())
         kept = ("steps", "seconds", "episodes", "front", "own")
-        if rows := [{key: check.get(key, 1) for key in kept} for check in checks if "own" in check]:
+        if rows := [{key: check[key] for key in kept} for check in checks if "own" in check]:
             weights = own_weights(len(rows[0]["front"][0]))
             write_json(folder.checks, {"own_weights": weights, "checks": rows})

@@ -14,7 +14,7 @@ from anypref.algorithms.learner import Clock, Learner, State
 from anypref.components.sections import Sections
 from anypref.spaces import Array
 
-CHUNK_STEPS, CHUNK_TICKS = 512, 16  # the fewest in a chunk
+CHUNK_STEPS, CHUNK_TICKS = 512, 16  # a full chunk has at least this many of each
 
 
 class Orders(NamedTuple):
@@ -63,7 +63,7 @@ class Driver(Protocol):
         """Begin the first episodes, and return `copies`."""
 
     def advance(self, jobs: Sequence[Job]) -> list[Chunk]:
-        """Run jobs that are all warming up, or all not. Their states are used up."""
+        """Run jobs that are all warming up, or all not. Their states are donated."""
 
     def named(self, copies: Any) -> Sections:
         """What a checkpoint keeps of `copies`. Without it, episodes start anew on resuming."""

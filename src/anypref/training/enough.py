@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from anypref.front.intervals import TAIL, student
 from anypref.front.weights import spread_weights, unscale
 
 THIRD = 1 / 3
@@ -26,10 +27,8 @@ def paired_weights(scales: np.ndarray) -> np.ndarray:
 
 def verdict(before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
     """From each seed's mean utility [seeds], then and now."""
-    from scipy.special import stdtrit
-
     gains = after - before
-    margin = stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / np.sqrt(len(gains))
+    margin = student(np.array(len(gains)), TAIL) * gains.std(ddof=1) / np.sqrt(len(gains))
     low, high = gains.mean() - margin, gains.mean() + margin
     helps = True if low > 0 and gains.mean() > WORTHWHILE else False if high < WORTHWHILE else None
     return {

@@ -12,8 +12,8 @@ from anypref.training import checks, enough
 from anypref.training.notes import Notes
 from anypref.training.setup import Setup
 
-LIMIT_SHARE = 0.2  # of a given `evaluation.steps`
-CHECK_EPISODES, CHECK_STEPS = 16, 5000  # a check repeats its episodes up to either
+LIMIT_SHARE = 0.2  # the most of a given `evaluation.steps` that watching may take
+CHECK_EPISODES, CHECK_STEPS = 16, 5000  # a check stops repeating its episodes at either
 
 
 class Monitor:

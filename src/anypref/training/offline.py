@@ -30,7 +30,7 @@ from anypref.training.setup import Earlier, Setup
 
 PROBES = 128  # weights that are tried beside a model's anchors
 PREDICTIONS = 2**16  # values that a model weighs in one call
-MOST_STARTS = 4096  # that predictions are a mean over. Estimates use all
+MOST_STARTS = 4096  # the first observations that predictions average over. Estimates use them all
 
 
 class Split(NamedTuple):

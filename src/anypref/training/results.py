@@ -29,8 +29,8 @@ from anypref.store.files import beside, write_csv, write_json, write_tensors
 from anypref.store.folder import RunFolder
 from anypref.training.checks import write_checks
 
-# For typical episodes and constant actions: a share on top of the default limit, or else of the
-# steps that measuring leaves.
+# The steps for playback and for the constant-action baselines: a share on top of the default
+# limit or, if the user gave a limit, a share of what measuring the front leaves of it.
 ON_TOP, OF_THE_REST = 0.1, 0.35
 
 
@@ -49,7 +49,7 @@ class Learned(NamedTuple):
     effort: Effort
     stochastic: bool = False  # whether training showed that the task is
     iterations: Sequence[dict[str, Any]] = ()  # of Deep OLS
-    guidance: Mapping[str, Any] = {}  # what a teacher adds to the training metrics
+    guidance: Mapping[str, Any] = {}  # more training metrics, such as a teacher's
 
 
 def conclude(
@@ -171,10 +171,8 @@ def write_front(folder: RunFolder, agent: Agent) -> None:
         last |= {"gain_low": gains.intervals[..., 0], "gain_high": gains.intervals[..., 1]}
     before, after = ([f"{kind}_{name}" for kind in x for name in names] for x in (columns, last))
     table = np.column_stack([front.returns, *columns.values(), *last.values()])
-    rows, split = (
-        np.where(np.isnan(table), np.array(None), table).tolist(),
-        len(names) + len(before),
-    )
+    rows = np.where(np.isnan(table), np.array(None), table).tolist()
+    split = len(names) + len(before)
     episodes = agent.measured.front.episodes.tolist()
     write_csv(
         folder.front,

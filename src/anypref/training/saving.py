@@ -25,7 +25,7 @@ def open_run(setup: Setup, seed: int, folder: RunFolder) -> Run:
 
 
 def save(run: Run) -> None:
-    """The new episodes come first. The checkpoint says how much of their file it vouches for."""
+    """The new episodes come first. The checkpoint records how long their file then is."""
     objectives, notes = run.listed.objectives, run.notes
     rows: list[list] = [
         [*map(int, row[:3]), *(float(f"{total:.8g}") for total in row[3:])]
@@ -65,7 +65,7 @@ def _restore(run: Run) -> None:
             run.copies = refill(run.copies, run.setup.driver.named, sections)
         run.stats = EpisodeStats(**{name: sections["episodes"][name] for name in vars(run.stats)})
         run.notes, run.rng.bit_generator.state = Notes(**record["notes"]), record["rng"]
-        run.unlisted = [np.array(record.get("unlisted", ()))]
+        run.unlisted = [np.array(record.get("unlisted", ()))]  # format 1 kept episodes here
         if run.outer:
             run.outer.iterations = run.notes.iterations
             run.outer.load(sections["outer_loop"])

@@ -97,7 +97,7 @@ class Setup(ABC):
         """Returns [policies, seeds, M], or None if `most` steps ran out, and the steps it took."""
 
     def episode_steps(self, counts: Counts) -> float:
-        """What estimating one episode is likely to take, after that much training."""
+        """The likely steps of an episode, going by training. It is nearly 0 for a log."""
         return min(counts.steps / max(counts.episodes, 1), self.problem.limit or 1e-9)
 
     @abstractmethod

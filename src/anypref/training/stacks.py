@@ -15,11 +15,8 @@ class Part:
 
     def __init__(self, stack: jax.Array, row: int, owners: int) -> None:
         self.stack, self.row, self.owners = stack, row, owners
-        self.shape, self.dtype, self.nbytes = (
-            stack.shape[1:],
-            stack.dtype,
-            stack.nbytes // len(stack),
-        )
+        self.shape, self.dtype = stack.shape[1:], stack.dtype
+        self.nbytes = stack.nbytes // len(stack)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.stack[self.row], dtype)
@@ -29,7 +26,7 @@ class Part:
 
 
 def stacked(leaves: Sequence[Any], rows: int) -> jax.Array:
-    """The seeds' arrays, padded with the first to so many `rows`. The caller may use it up."""
+    """The seeds' arrays, padded with the first to so many `rows`. The caller may donate it."""
     first = leaves[0]
     if isinstance(first, Part) and first.owners == len(leaves):
         places = [(id(x.stack), x.row) for x in leaves if isinstance(x, Part)]

@@ -88,6 +88,7 @@ class DeepOls(Algorithm):
         return UNLIMITED  # it ends when no corner weight is left
 
     def made(self, model: Model) -> bool:
+        # A model doesn't show which variant trained it, so one of them answers for all three.
         return self.reuse == "partial" and self.inner.made(model)
 
     def learner(self, problem: Problem, settings: Any) -> Learner:
@@ -106,7 +107,7 @@ class DeepOls(Algorithm):
 
 
 def _stage(problem: Problem, settings: Any) -> Counts:
-    """The budget for one weighting."""
+    """The budget for one weighting. A whole run's is split between the weightings it may need."""
     ols = settings.ols
     if ols.steps or ols.episodes:
         return Counts(ols.steps or UNLIMITED, ols.episodes or UNLIMITED, UNLIMITED)

@@ -76,9 +76,9 @@ def join(latest: Model, members: Sequence[Tensors], weights: np.ndarray) -> Mode
     tensors = {"scales": latest.scales, "anchors": anchors}
     for index, member in enumerate(members):
         tensors |= prefixed(f"{index}/", member)
-    described = kind.architecture.model_dump()
-    members_ = Members(policy_type=kind.name, architecture=described, count=len(members))
-    return Model(Ensemble(kind.spec, members_), tensors)
+    own = kind.architecture.model_dump()
+    described = Members(policy_type=kind.name, architecture=own, count=len(members))
+    return Model(Ensemble(kind.spec, described), tensors)
 
 
 def members_of(model: Model) -> list[Model]:

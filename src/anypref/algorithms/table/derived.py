@@ -6,6 +6,7 @@ from anypref.agent.model import Model
 from anypref.algorithms.table.estimate import Estimate
 from anypref.algorithms.table.lookup import state_index
 from anypref.algorithms.table.planned import Planned
+from anypref.algorithms.table.policies import FEWEST_WEIGHTS, MOST_WEIGHTS, STORED_VALUES
 from anypref.components.scales import return_scales
 from anypref.derived import Derivation
 from anypref.errors import TooLargeError
@@ -14,8 +15,6 @@ from anypref.planning.limits import MAX_BRANCHES
 from anypref.planning.unroll import Outcomes, Unrolled
 from anypref.spaces import Record
 
-MOST_WEIGHTS, FEWEST_WEIGHTS = 128, 8
-STORED_VALUES = 2**22
 RAREST = 1e-7  # a node that is less likely acts as the nearest one does
 FEWEST_TOTALS = 4  # that merging must leave for each state and step, on average
 
@@ -23,9 +22,10 @@ FEWEST_TOTALS = 4  # that merging must leave for each state and step, on average
 def plan_derived(estimate: Estimate, derivation: Derivation) -> tuple[Model, dict]:
     """The model, and metrics."""
     objectives, outcomes = len(derivation.places), _outcomes(estimate)
-    room = MAX_BRANCHES / objectives  # each more objective takes more weights
+    room = MAX_BRANCHES / objectives  # more objectives need more weights
     unrolled = Unrolled(outcomes, derivation, max(estimate.counts.longest, 1), room)
-    nodes, cells = (sum(len(f(x.state)) for x in unrolled.layers) for f in (np.asarray, np.unique))
+    nodes = sum(len(layer.state) for layer in unrolled.layers)
+    cells = sum(len(np.unique(layer.state)) for layer in unrolled.layers)  # of state and step
     if not unrolled.exact and nodes < FEWEST_TOTALS * cells:
         raise TooLargeError(
             f"A plan for these totals needs more than {MAX_BRANCHES:,} branches. Leave `algorithm` "

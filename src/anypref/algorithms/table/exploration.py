@@ -15,7 +15,7 @@ WEIGHTS = 16  # optimistic plans
 
 
 def try_cost(tries: np.ndarray, horizon: int) -> np.ndarray:
-    """The detour, in steps, that it is worth to find an action with no tries in place of these."""
+    """The steps of detour worth taking to reach an untried action, not one with these tries."""
     return horizon * np.log2(1 + tries)
 
 
@@ -55,8 +55,8 @@ def optimistic_values(
     bonus = optimism * outline.deviations / outline.scales
     tries = estimate.counts.states["tries"][..., None]
     rewards = model.rewards / outline.scales
-    hopeful = model._replace(rewards=rewards + bonus / np.sqrt(tries.clip(1)))
-    values = solver_for(hopeful, estimate.horizon, 1e-3, OPERATIONS / 20).optimal(weights)[0]
+    optimistic = model._replace(rewards=rewards + bonus / np.sqrt(tries.clip(1)))
+    values = solver_for(optimistic, estimate.horizon, 1e-3, OPERATIONS / 20).optimal(weights)[0]
     later = (model.transitions @ (model.gamma * values)).reshape(*model.legal.shape, -1)
     q = rewards @ weights.T + later
     return (q - values[:, None]).astype(np.float32), (bonus @ weights.T).astype(np.float32)

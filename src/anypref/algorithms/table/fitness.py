@@ -19,7 +19,7 @@ CONTEXTS = (
 RECENT = 2**15  # the steps that are kept for the test of hidden state
 SCORE = 8.0  # standard errors
 EXPLAINED = 0.2  # the share of the outcomes' variance that a context must explain
-MATTERS = 0.01  # and of the variance of all rewards
+MATTERS = 0.01  # and the share of the variance of all rewards
 
 
 def unseen_share(counts: Counts) -> float:

@@ -34,7 +34,7 @@ class Lookup(PolicyType):
         return {"scales": (self.objectives,)}
 
     def condition(self, weights: Array, rule: int) -> Array:
-        return super().condition(weights, 0)
+        return super().condition(weights, 0)  # the last number is a policy's, and not a rule
 
     def anchors(self, tensors: Tensors) -> np.ndarray:
         return tensors["conditions"].astype(float)

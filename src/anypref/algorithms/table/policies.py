@@ -65,8 +65,8 @@ def plan_policies(
     states, actions, objectives = model.rewards.shape
     scales, _, deviations = outline(estimate, model, scales)
     tries = estimate.tries.reshape(states, actions, 1)
-    doubt = pessimism * deviations / np.sqrt(tries.clip(1)) / scales
-    model = model._replace(rewards=model.rewards / scales - doubt)
+    penalty = pessimism * deviations / np.sqrt(tries.clip(1)) / scales
+    model = model._replace(rewards=model.rewards / scales - penalty)
 
     if only is None:
         count = MOST_WEIGHTS if thorough else QUICK_WEIGHTS
@@ -77,7 +77,7 @@ def plan_policies(
     batches = np.array_split(weights, -(-len(weights) // _room(4 * model.legal.size)))
     policies = np.vstack([solver.optimal(batch + TIE_BREAK)[1] for batch in batches])
     policies = policies[np.sort(np.unique(as_bytes(policies), return_index=True)[1])]
-    paid = np.concatenate([model.rewards, doubt], axis=2) if doubt.any() else model.rewards
+    paid = np.concatenate([model.rewards, penalty], axis=2) if penalty.any() else model.rewards
     values, caution = np.split(solver.values(policies, paid), [objectives], axis=2)
     q = _action_values(model, policies, values[:, : _room(model.rewards.size)])
 
@@ -96,19 +96,19 @@ def plan_policies(
     reals = {"scales": scales, "conditions": conditions, "values": values[seen], "q": q[seen]}
     reals["caution"] = caution[seen] if caution.size else 0 * values[seen, :1]
     tensors = {name: np.ascontiguousarray(x, np.float32) for name, x in reals.items()}
-    tensors |= state_index(estimate.counts.states["keys"][seen], actions) | {
-        "tried": model.legal[seen]
-    }
+    tensors |= state_index(estimate.counts.states["keys"][seen], actions)
+    tensors["tried"] = model.legal[seen]
     tensors["actions"] = np.ascontiguousarray(policies.T[seen], np.int32)
     return tensors, {"policies": len(policies), "whole_front": whole}
 
 
 def _room(size: int) -> int:
+    """How many policies can be stored, if each takes `size` values."""
     return max(STORED_VALUES // size, FEWEST_WEIGHTS)
 
 
 def _spread(count: int, objectives: int) -> np.ndarray:
-    """Weights in an order whose every beginning is well spread."""
+    """Shuffled, so that the first few are spread out too."""
     return np.random.default_rng(0).permutation(spread_weights(count, objectives))
 
 

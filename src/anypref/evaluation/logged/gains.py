@@ -10,7 +10,7 @@ from anypref.front.scaling import FLOAT32_ROUNDING, magnitudes, ranges
 from anypref.front.weights import spread_weights
 
 WEIGHTS = 256
-LEAST = 0.2  # of its size, that an objective's range counts as. A narrow one may be noise alone
+LEAST = 0.2  # a range counts as at least this share of its objective's size, as it may be noise
 
 
 def improvement(front: Policies, behaviour: Policies) -> dict[str, Any]:

@@ -21,7 +21,8 @@ from anypref.logs.logged import Logged
 FEWEST_POLICIES, MOST_POLICIES = 16, 256
 NOISY_POLICIES = 32
 OPERATIONS = 3e11  # that grading may take, as far as FEWEST_POLICIES allows
-WIDEST, BESIDE_NARROWEST = 1.0, 2.0  # an interval's limit: in scales, and in the surest policy's
+# A policy is dropped if its interval is wider than both: in scales, and relative to the narrowest.
+WIDEST, BESIDE_NARROWEST = 1.0, 2.0
 DECISIONS = 2**16  # actions that a model weighs in one call
 
 
@@ -65,8 +66,8 @@ class Grader:
         values = [self.estimator.values(actions[self.sample.observed, row]) for row in rows]
         table = self._table(conditions[rows], values)
         widths = table.estimate(discounted=True).margins().sum(axis=0)
-        doubt = (widths / np.where(model.scales > 0, model.scales, np.inf)).max(axis=1)
-        return table[doubt <= max(WIDEST, BESIDE_NARROWEST * doubt.min())]
+        scaled = (widths / np.where(model.scales > 0, model.scales, np.inf)).max(axis=1)
+        return table[scaled <= max(WIDEST, BESIDE_NARROWEST * scaled.min())]
 
     def _table(self, conditions: np.ndarray, values: Sequence[dict[float, Value]]) -> Policies:
         kinds = []

@@ -7,7 +7,7 @@ import numpy as np
 from anypref.algorithms.holdout import FEWEST_EPISODES, places
 from anypref.logs.logged import Logged
 
-LONGER = 10  # times the longest logged episode, that one without a time limit may last
+LONGER = 10  # without a time limit, an episode may last this many times the longest logged one
 
 
 class Horizon(NamedTuple):

@@ -17,7 +17,7 @@ from anypref.evaluation.logged.value import UNTRIED, Fit, Value, step_spread, va
 # those of the cells like it, and the correction gives them back their full weight.
 CELL_RIDGE = {True: 1e-9, False: 1.0}
 FEWEST_TRIES = 30  # of a policy's own actions, that show how well a gap in the table is filled
-FOCUS_ROWS, BACKGROUND = 12_000, 0.02  # the most rows that a refit stresses, and the others' weight
+FOCUS_ROWS, BACKGROUND = 12_000, 0.02  # the most rows that a refit upweights, and the rest's weight
 CARRIED, TRACE = 0.95, 24  # the most of a weight that one step passes on, and the steps followed
 
 
@@ -52,7 +52,7 @@ class Evaluation:
 
     Each of the C cells adds a feature that marks the policy's own action in it. So where
     observations recur, this is evaluation on a table of counts, whose gaps the other features fill.
-    Where they don't, a second fit stresses the rows that the first says the policy would meet.
+    Where they don't, a second fit gives more weight to the rows that the policy would meet.
     """
 
     def __init__(self, data: Regression, actions: np.ndarray, discount: float) -> None:
@@ -64,7 +64,7 @@ class Evaluation:
         cell = np.where(own, sample.cell[data.state], -1)
         self.marked, self.cells = tally(cell, sample.cells), tally(sample.cell, sample.cells)
         self.tries = self.marked @ data.count  # [C]
-        self.row_tries = np.append(self.tries, 0)[cell[data.pair]]
+        self.row_tries = np.concatenate([self.tries, [0.0]])[cell[data.pair]]  # 0 for cell −1
         first = data.sample.start.astype(data.features.state.dtype)
         start = first @ data.features.state, data.features.action_sums(first[:, None], self.shares)
         self.start = np.concatenate([start[0], start[1][0], self.cells @ data.sample.start])
@@ -82,7 +82,7 @@ class Evaluation:
         importance = self._importance(fit, discount)
         sums = (data.by_pair @ importance).astype(data.table.dtype)
         expressed = lu_solve(self.projection, np.append(sums @ data.table, self.marked @ sums))
-        rest = importance - system.stress * self._at_rows(expressed)
+        rest = importance - system.row_weights * self._at_rows(expressed)
         correction = rest @ fit.errors
         # The steps that changed the estimate show how far the model can be off.
         bias = np.abs(correction) + UNTRIED * abs(fit.visits @ self.untried) * spread
@@ -115,8 +115,8 @@ class Evaluation:
         smooth.append((self.cells @ data.arriving).T)
         tabled.append((self.cells @ leaving).T.toarray())
         paid = np.concatenate([data.paid, self.marked @ (data.by_pair @ data.sample.reward)])
-        stress = np.ones(data.sample.size)
-        return System(gram, np.block([smooth, tabled]), paid, stress, data.leverage)
+        row_weights = np.ones(data.sample.size)
+        return System(gram, np.block([smooth, tabled]), paid, row_weights, data.leverage)
 
     def _focused(self, importance: np.ndarray) -> System:
         """The plain system with more weight on the rows of most `importance` [N]."""
@@ -126,15 +126,15 @@ class Evaluation:
         rows = rows[importance[rows] > floor]
         if not len(rows):
             return plain
-        stress = np.maximum(importance / floor, 1)
-        root = np.sqrt(stress[rows, None] - 1).astype(data.table.dtype)
+        row_weights = np.maximum(importance / floor, 1)
+        root = np.sqrt(row_weights[rows, None] - 1).astype(data.table.dtype)
         now, then = data.table[data.pair[rows]] * root, sample.then[rows]
         after = data.features.of(then, self.shares[then]) * (root * (then >= 0)[:, None])
         gram = plain.gram + data.padded(now.T @ now)
         leverage = plain.leverage.copy()
         leverage[rows] = data.leverages(now, gram)
         paid = plain.paid + now.T @ (root * sample.reward[rows])
-        return System(gram, plain.onward + now.T @ after, paid, stress, leverage)
+        return System(gram, plain.onward + now.T @ after, paid, row_weights, leverage)
 
     def _fit(self, system: System, discount: float) -> tuple[Fit, np.ndarray]:
         """With what each cell [C, M] adds to the other features."""
@@ -143,7 +143,7 @@ class Evaluation:
         fitted = lu_solve(factors, system.paid)
         values = data.features.values(self.shares, fitted[:size]) + self.cells.T @ fitted[size:]
         errors = data.sample.reward + discount * (data.by_next.T @ values) - self._at_rows(fitted)
-        weights = system.stress * self._at_rows(lu_solve(factors, self.start, trans=1))
+        weights = system.row_weights * self._at_rows(lu_solve(factors, self.start, trans=1))
         visits = data.sample.start + discount * (data.by_next @ weights)
         leverage = np.where(self.row_tries > 0, 1 / self.row_tries.clip(2), system.leverage)
         mean = data.sample.start @ values + weights @ errors

@@ -17,12 +17,12 @@ MOST_LEVERAGE = 0.75
 
 
 class System(NamedTuple):
-    """Sums over the rows, each weighted by its `stress` [N], of its features times…"""
+    """Sums over the rows, weighted by `row_weights` [N], of each row's features times…"""
 
     gram: np.ndarray  # themselves
     onward: np.ndarray  # those of the policy's action in the next state
     paid: np.ndarray  # its rewards
-    stress: np.ndarray
+    row_weights: np.ndarray
     leverage: np.ndarray  # [N]
 
     def at(self, discount: float) -> np.ndarray:

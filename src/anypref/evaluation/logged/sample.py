@@ -8,8 +8,8 @@ from scipy import sparse
 from anypref.algorithms.holdout import MOST_ROWS, Holdout, places
 from anypref.algorithms.neighbourhoods import ActionBasis, coordinates, neighbourhoods
 from anypref.components.evidence import row_hashes
-from anypref.components.trees import take, tree_map
-from anypref.logs.logged import Logged
+from anypref.components.trees import take
+from anypref.logs.logged import Logged, join
 
 MOST_CELLS = 768  # observations that get a value of their own
 BANDWIDTH = 0.25  # of the kernel on continuous actions, in deviations of the logged ones nearby
@@ -43,12 +43,8 @@ class Sample:
         starts = log.true_starts if len(log.true_starts) else log.starts[:1]
         starts = starts if len(starts) <= MOST_ROWS else np.intersect1d(starts, held.rows)
         going = ~rows.outcome.terminated & (age[held.rows] + 1 != limit)
-        seen = tree_map(
-            lambda *parts: np.concatenate(parts),
-            rows.observation,
-            take(rows.outcome.observation, going),
-            take(log.transitions.observation, starts),
-        )
+        after = take(rows.outcome.observation, going)
+        seen = join([rows.observation, after, take(log.transitions.observation, starts)])
         # An episode that was cut off can end on a mask that allows nothing.
         seen.mask[~seen.mask.any(axis=1)] = True
         ages = np.concatenate([age[held.rows], age[held.rows][going] + 1, 0 * starts]) * (limit > 0)

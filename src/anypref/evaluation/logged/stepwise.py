@@ -1,9 +1,9 @@
 """Fitted Q evaluation with a regression for each step, for episodes of one length.
 
 A forward pass finds how much each row counts for the policy, and a backward pass fits the values
-with more stress on the rows that count. So the estimate is right if either the values or those
-weights are. A step's weights come from a fit to the last step's, so they don't compound as
-importance ratios do.
+by least squares with those weights. So the estimate is doubly robust: right if either the values
+or the weights are. A step's weights come from a fit to the previous step's, so they don't compound
+as importance ratios do.
 """
 
 from typing import NamedTuple
@@ -18,10 +18,10 @@ from anypref.evaluation.logged.value import UNTRIED, Fit, Value, step_spread, va
 FEWEST_ROWS = 50  # at each step
 ROWS_A_FEATURE, MOST_FEATURES = 10, 160
 RIDGE = 1.0  # in rows
-BACKGROUND = 0.15  # the stress on every row, beside a mean of 1 on those that count
+BACKGROUND = 0.15  # added to every row's weight in a fit, where importance averages 1
 CARRIED = 0.5  # the share of a row's weight that comes from its own episode, and not from smoothing
 MOST_LEVERAGE = 0.9
-# The model's error after the stress, as a share of what that changed. It is more for continuous
+# The weighted fit's bias, as a share of its distance from the plain one. It is more for continuous
 # actions, where no row has quite the policy's own.
 REMAINING = {False: 0.5, True: 1.0}
 EXTRAPOLATED = 1.5  # the deviations by which a unit of negative weight may be off
@@ -34,7 +34,7 @@ class Step(NamedTuple):
     features: Features
     smoother: np.ndarray  # [d, n]: the regression on the features of the state alone
     table: np.ndarray  # [n, D]
-    plain: np.ndarray  # [D, n]: the regression on all features, with no stress
+    plain: np.ndarray  # [D, n]: the regression on all features, unweighted
 
 
 def suits(sample: Sample, limit: int) -> bool:
@@ -58,23 +58,23 @@ class Stepwise:
         sample, shares = self.sample, self.sample.basis(actions)
         ratio, untried = sample.overlap(actions)
         visits, weights = sample.start.copy(), np.zeros(sample.size)
-        plain, stressed = [], []
+        plain, weighted = [], []
         for step in self.steps:
             own = step.features.of(np.arange(len(step.states)), shares[step.states])
             here = visits[step.states]
             smooth = (here @ step.features.state @ step.smoother).clip(0)
             direct = (here[step.now] / sample.visits[step.states][step.now]).clip(0)
             importance = (CARRIED * direct + (1 - CARRIED) * smooth) * ratio[step.rows]
-            stress = importance / max(importance.mean(), 1e-30) + BACKGROUND
-            regression = _regression(step.table, stress / stress.mean())
+            row_weights = importance / max(importance.mean(), 1e-30) + BACKGROUND
+            regression = _regression(step.table, row_weights / row_weights.mean())
             weights[step.rows] = here @ own @ regression
             self._arrive(visits, step, weights)
             plain.append((own, step.table, step.plain))
-            stressed.append((own, step.table, regression))
+            weighted.append((own, step.table, regression))
 
         def value(discount: float) -> Value:
-            fit = self._fit(stressed, weights, visits, discount)
-            # What the stress changed shows how far the model can be off.
+            fit = self._fit(weighted, weights, visits, discount)
+            # What the weighting changed shows how far the model can be off.
             change = fit.mean - self._fit(plain, weights, visits, discount).mean
             bias = REMAINING[sample.basis.continuous] * np.abs(change)
             bias += UNTRIED * abs(fit.visits @ untried) * step_spread(sample, self.logged[discount])
@@ -126,9 +126,9 @@ class Stepwise:
         )
 
 
-def _regression(table: np.ndarray, stress: np.ndarray) -> np.ndarray:
+def _regression(table: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
     """The matrix [D, n] from targets to coefficients. The first feature is the constant."""
-    root = np.sqrt(stress)[:, None]
+    root = np.sqrt(row_weights)[:, None]
     scaled, ridge = table * root, np.diag([1e-9, *[RIDGE] * (table.shape[1] - 1)])
     whiten = solve_triangular(cholesky(scaled.T @ scaled + ridge), np.eye(len(ridge)))
     return (scaled * root @ (whiten @ whiten.T)).T
