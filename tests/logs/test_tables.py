@@ -198,6 +198,16 @@ def test_masks_cover_actions_that_were_never_taken(read):
     assert log.transitions.outcome.observation.mask[0].tolist() == [True, True, False]
 
 
+def test_a_mask_inside_the_observation_is_obeyed(read):
+    header = "episode,obs.x,obs.action_mask[0],obs.action_mask[1],action,reward_a,terminated\n"
+    rows = "0,0.5,1,0,0,1,0\n0,0.7,0,1,1,1,1\n1,0.5,1,1,1,1,0\n1,0.9,1,0,{},1,0\n"
+    log = read(header + rows.format(0))
+    assert log.transitions.observation.mask.tolist() == [[1, 0], [0, 1], [1, 1]]
+    assert log.transitions.outcome.observation.mask[[0, 2]].tolist() == [[0, 1], [1, 0]]
+    with pytest.raises(AnyprefError, match=r"step 1 of episode 1.*action_mask forbids"):
+        read(header + rows.format(1))
+
+
 SPACED = "Title\n\n" + PLAIN.replace("\nb,0", "\n\n,,\nb,0")  # b's rows are lines 8 to 10
 REFUSED = [
     (SPACED.replace("19.25", "warm"), r"line 9, column 'obs_heat': 'warm' .*log\.words"),

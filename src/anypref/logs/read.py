@@ -19,6 +19,7 @@ from anypref.logs.csv_table import CsvTable
 from anypref.logs.episodes import Episodes, cut, find_ends, usable_rows
 from anypref.logs.layout import describe_observations
 from anypref.logs.logged import LastSteps, Logged, require_room, row_bytes
+from anypref.logs.masks import with_observed_masks
 from anypref.logs.minari_dataset import Describe, read_minari
 from anypref.logs.names import COST_NOTES, Name
 from anypref.logs.order import Order, put_in_order
@@ -57,7 +58,7 @@ def read_log(
         with naming(source), _open(Path(source).expanduser().absolute(), settings) as table:
             log = _read(table, settings, objectives)
     with naming(source):
-        return with_costs(log, [*log.spec.costs, *minimise], units or {})
+        return with_costs(with_observed_masks(log), [*log.spec.costs, *minimise], units or {})
 
 
 @contextlib.contextmanager
