@@ -171,6 +171,21 @@ def test_a_network_trains_towards_a_goal_through_a_stop(run, monkeypatch, tmp_pa
     assert (totals_of(NoisyTenants, exported(path)) == totals).mean() > 0.999
 
 
+@pytest.mark.parametrize("late", [False, True])
+def test_failed_training_is_kept_only_if_it_is_worth_resuming(menu, monkeypatch, late):
+    def failing(setup, runs, *_):
+        runs[0][1].checkpoint.touch()
+        raise AnyprefError("The simulator crashed.")
+
+    monkeypatch.setattr("anypref.api.towards.train_until_signal", failing)
+    settings = json.loads((file := (folder := menu()) / "settings.json").read_text())
+    settings["settings"]["checkpoint_seconds"] = 0 if late else 3600
+    file.write_text(json.dumps(settings))
+    with pytest.raises(AnyprefError, match="crashed") as failure:
+        anypref.load(folder).choose("profit", train=True)
+    assert len([*(folder / "choices").iterdir()]) == ("training-" in str(failure.value)) == late
+
+
 @pytest.mark.parametrize("settings", [{"steps": 6000}, PPO], ids=["table", "ppo"])
 def test_a_derived_objective_replaces_the_others_in_learning(settings, tmp_path):
     source = f"{TASKS}:Tenants"

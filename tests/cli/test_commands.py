@@ -102,6 +102,7 @@ def test_config_shows_what_a_run_would_use(cli, tmp_path):
         (["learn", "fruit-tre"], "'fruit-tree'"),
         (["plan", "minecart-v0"], "no transition table"),
         (["plan", "fruit-tree", "--env-arg", "depth=16"], "limit"),
+        (["plan", "task.npz", "--env-arg", "depth=5"], "no environment arguments"),
         (["analyse", "nowhere"], "nowhere"),
         (["resume", "nowhere"], "not a run folder"),
         (["run", "nowhere", "--weights", "1,1"], "nowhere"),

@@ -1,6 +1,9 @@
 import pytest
 
 from anypref import AnyprefError
+from anypref.config.resolve import resolve
+from anypref.store.origin import Origin
+from anypref.sweep.cluster import _moved
 from anypref.sweep.grid import read_cells, select
 from anypref.sweep.inputs import unpack
 
@@ -42,6 +45,19 @@ def test_folders_outlive_a_larger_grid_but_not_a_changed_setting(read):
     larger = GRID.replace("seeds = 2", "seeds = 3\ndevice = 'cpu'").replace("[1, 4]", "[2, 4, 1]")
     assert before < {cell.folder for cell in read(larger)}
     assert before.isdisjoint(cell.folder for cell in read(GRID.replace("100", "200")))
+
+
+def test_a_grids_budget_replaces_the_shared_one_in_any_unit(read):
+    for shared, own in (("minutes", "steps"), ("episodes", "minutes")):
+        [cell] = read(f"source = 'fruit-tree'\n{shared} = 5\n[grid]\n{own} = [7]")
+        assert cell.settings == {"source": "fruit-tree", own: 7}
+
+
+def test_a_run_from_a_worker_names_the_senders_files(tmp_path):
+    copy, home = tmp_path / "copy", tmp_path / "home"
+    settings = resolve({"algorithm": f"{copy}/a.py:A", "teaching.teacher": f"{copy}/t.py:t"})
+    moved = _moved(Origin.new("E", f"{copy}/e.py:E", settings), copy, home)
+    assert moved.model_dump_json().count(str(home)) == 3
 
 
 def test_only_picks_cells(read):

@@ -86,10 +86,10 @@ def analyse(
     with contextlib.ExitStack() as stack:
         if env is not None or playing or other_gamma:
             from anypref.api.baselines import find_rules
-            from anypref.api.remeasure import Again
+            from anypref.api.remeasure import Remeasurer
 
             rules = find_rules(baseline)
-            again = Again(env, dict(env_args or {}), read_definitions(derive)[1])
+            again = Remeasurer(env, dict(env_args or {}), read_definitions(derive)[1])
             for index, folder in enumerate(folders):
                 if env is not None:
                     again.in_place(folder)
@@ -99,7 +99,7 @@ def analyse(
                     scratch = stack.enter_context(tempfile.TemporaryDirectory())
                     data[index] = again.at_gamma(data[index], gamma, RunFolder(scratch))
                 if playing:
-                    data[index] = again.beside(data[index], rules, episodes)
+                    data[index] = again.with_baselines(data[index], rules, episodes)
         if point is not None:
             data = [_with_reference(run, point) for run in data]
         comparison = Comparison(data, given=fronts, own_reference=point is not None)
@@ -113,13 +113,13 @@ def outcome(comparison: Comparison) -> dict[str, Any]:
 
 
 def _results(run: RunData) -> dict[str, Any]:
-    beside = baselines(run)
+    compared = baselines(run)
     return results(RunFolder(run.stored or run.path)) | {
         "run": run.path,
         "metrics": run.metrics,
         "reference": (run.spec.signs * run.metrics["reference"] + 0.0).tolist(),
-        "summary": summary(run, beside),
-        "baselines": beside,
+        "summary": summary(run, compared),
+        "baselines": compared,
         "choices": run.choices,
         "warnings": warnings(run),
     }
@@ -146,7 +146,7 @@ def _with_reference(run: RunData, reference: list[float]) -> RunData:
 
 
 def _read_reference(reference: Sequence[float], run: RunData) -> list[float]:
-    """From the user's signs."""
+    """The user's point, with its costs negated as they are inside."""
     try:
         point = np.array(reference, float)
     except (TypeError, ValueError):

@@ -18,12 +18,13 @@ from anypref.envs.host import HostBatch, seeded_globals
 from anypref.envs.source import Source, find
 from anypref.envs.task import EPISODE_CAP, open_task
 from anypref.errors import AnyprefError
+from anypref.evaluation.rollout import by_model, transitions
 from anypref.evaluation.trials import draw_seeds
 from anypref.front.weights import Weights, read_weights, sample_weights
 from anypref.logs.explorer import Explorer
 from anypref.logs.logged import Logged, join, require_room, row_bytes
 from anypref.logs.write import require_writable, write_log
-from anypref.spec import Transition
+from anypref.spec import Observation, Transition
 
 DEFAULT_STEPS = 10_000
 NOISE = 0.1
@@ -118,20 +119,19 @@ def collect(
                 expected = rows * episodes // (ended + 1)
                 require_room(path, expected, size, "Collect fewer episodes.")
             bar.update(job, completed=ended if episodes else rows)
-    transitions = join(blocks)
+    steps_played = join(blocks)
     blocks.clear()
-    _, reward, terminated, truncated = transitions.outcome
+    _, reward, terminated, truncated = steps_played.outcome
     truncated[-1] |= not terminated[-1]
     starts = np.flatnonzero(np.append(True, (terminated | truncated)[:-1]))
     # Without exploring, a chance of 1 is true only if every episode has the same weights.
     known = explorer.explores or (weights is not None and not spec.actions.continuous)
-    write_log(path, Logged(spec, transitions, starts, 0, join(chances) if known else None))
-    offered, taken = spec.actions.size, len(np.unique(transitions.action))
+    write_log(path, Logged(spec, steps_played, starts, 0, join(chances) if known else None))
+    actions = steps_played.action
     if spec.actions.continuous:  # count the action's parts, and those that varied
-        offered, taken = (
-            len(spec.actions.low),
-            int(np.ptp(transitions.action, axis=0).astype(bool).sum()),
-        )
+        offered, taken = len(spec.actions.low), int(np.count_nonzero(np.ptp(actions, axis=0)))
+    else:
+        offered, taken = spec.actions.size, len(np.unique(actions))
     return {
         "file": str(path),
         "steps": rows,
@@ -153,22 +153,20 @@ def _play(
     explorer: Explorer,
 ) -> Iterator[tuple[Transition, float]]:
     """Each step, with its action's probability or density."""
-    lane = np.zeros(1, int)
+    policy, chance = None, 1.0
+
+    def explore(observation: Observation, *so_far: Any) -> np.ndarray:
+        nonlocal chance
+        intended = policy(observation, *so_far)[0] if policy else None
+        action, chance = explorer.draw(rng, intended, observation.mask[0])
+        return np.array([action])
+
     for _ in itertools.islice(itertools.count(), episodes):
-        observation, ended = envs.reset(draw_seeds(rng, 1)), False
-        totals, step = np.zeros((1, len(envs.spec.objectives))), lane
+        [seed] = draw_seeds(rng, 1)
         if agent is not None:
             # Drawn on scaled objectives, or the one with the largest units would always win.
             drawn = agent.from_importance(sample_weights(rng, len(agent.objectives)))
-            policy = agent.select(drawn if weights is None else weights)
-        while not ended:
-            intended = None
-            if agent is not None:
-                seen = agent.spec.remember(observation, totals, step)
-                intended = agent.model.actions(seen, policy.condition[None, None])[0, 0]
-            chosen, chance = explorer.draw(rng, intended, observation.mask[0])
-            action = np.array([chosen])
-            outcome = envs.step(action, lane)
-            totals, step = totals + outcome.reward, step + 1
-            yield Transition(observation, action, outcome), chance
-            observation, ended = outcome.observation, outcome.terminated[0] or outcome.truncated[0]
+            condition = agent.select(drawn if weights is None else weights).condition
+            policy = by_model(agent.model, condition[None])
+        for transition in transitions(envs, explore, seed):
+            yield transition, chance

@@ -3,11 +3,11 @@
 import contextlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from anypref.agent.agent import Agent
+from anypref.agent.agent import MAX_EPISODES, Agent
 from anypref.agent.choice import Choice
 from anypref.agent.selection import Rule
 from anypref.api.runs import load
@@ -18,7 +18,7 @@ from anypref.envs.source import Source
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
 from anypref.evaluation.film import Film
-from anypref.evaluation.play import Played, play
+from anypref.evaluation.rollout import by_model, transitions
 from anypref.evaluation.simulator import episode_cap
 from anypref.evaluation.trials import draw_seeds
 from anypref.front.intervals import Estimate, mean_interval
@@ -28,6 +28,13 @@ from anypref.spec import Spec
 # Without a time limit, an episode that outlasts either of these is taken to be endless.
 LONGEST_EPISODE = 100_000
 LONGEST_SECONDS = 600
+
+
+class _Episode(NamedTuple):
+    returns: np.ndarray  # [M], of the task's own objectives
+    totals: np.ndarray
+    length: int
+    terminated: bool
 
 
 def run(
@@ -48,8 +55,8 @@ def run(
     """
     agent = load(path, selection)
     names, public = agent.objectives, None
-    if episodes < 1 or seed < 0:
-        raise AnyprefError("Give at least 1 episode, and a seed that is not negative.")
+    if not 1 <= episodes <= MAX_EPISODES or seed < 0:
+        raise AnyprefError(f"Give 1 to {MAX_EPISODES:,} episodes, and a seed that is not negative.")
     rng = np.random.default_rng([seed, 3])
     seeds = draw_seeds(rng, episodes)
     if isinstance(weights, Choice):
@@ -63,22 +70,26 @@ def run(
     cap = episode_cap(task, settings)
     longest = task.limit or settings.evaluation.max_steps or max(cap, _affordable_steps(task))
     envs = film.batch(longest) if film else task.host_batch(1, longest, "evaluation")
-    played: list[Played] = []
+    played: list[_Episode] = []
     cut, rendering = 0, None
     with contextlib.closing(envs), seeded_globals(seed):
         for policy, one in zip(policies, seeds, strict=True):
-            watch = film.watch if film and not played else None
-            episode = play(agent.model, policy, envs, one, watch)
-            if film and not played:
-                rendering = film.save()
-            if not (task.limit or episode.terminated) and len(episode.rewards) == envs.limit:
+            act = by_model(policy.model or agent.model, policy.condition[None])
+            filmed = None if played else film
+            rewards = []
+            for step in transitions(envs, filmed.filming(act) if filmed else act, one):
+                rewards.append(step.outcome.reward[0])
+            terminated = bool(step.outcome.terminated[0])
+            if filmed:
+                rendering = filmed.save()
+            if not (task.limit or terminated) and len(rewards) == envs.limit:
                 # It seems never to end. So this and later episodes stop where evaluation's do.
-                envs.limit, cut = cap, cut + 1
-                episode = episode._replace(rewards=episode.rewards[:cap])
-            played.append(episode)
+                envs.limit, cut, rewards = cap, cut + 1, rewards[:cap]
+            returns = agent.gamma ** np.arange(len(rewards)) @ np.array(rewards)
+            played.append(_Episode(returns, np.sum(rewards, axis=0), len(rewards), terminated))
 
-    returns = np.array([episode.returns(agent.gamma) for episode in played])
-    totals = np.array([episode.rewards.sum(axis=0) for episode in played])
+    returns = np.array([episode.returns for episode in played])
+    totals = np.array([episode.totals for episode in played])
     shown = _shown(agent, weights if isinstance(weights, Choice) else None)
     if shown.memory:
         derivation = Derivation(shown)
@@ -114,7 +125,7 @@ def run(
             {
                 "returns": named(own_returns),
                 "undiscounted": named(own_totals),
-                "length": len(episode.rewards),
+                "length": episode.length,
                 "terminated": episode.terminated,
             }
             for episode, own_returns, own_totals in zip(played, returns, totals, strict=True)
@@ -123,7 +134,7 @@ def run(
 
 
 def _shown(agent: Agent, choice: Choice | None) -> Spec:
-    """The agent's objectives and a choice's derived ones, but for those of Python functions."""
+    """The agent's objectives and a choice's derived ones, except those of Python functions."""
     spec, added = agent.spec, {} if choice is None else choice.basis.get("derive", {})
     added = {name: text for name, text in added.items() if not text.startswith("cvar(")}
     definitions = (spec.memory.definitions if spec.memory else {}) | added

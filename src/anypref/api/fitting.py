@@ -49,8 +49,8 @@ def fitted(agent: Agent, task: Task, translating: bool = False) -> Task:
     """`task` as the agent knows it, if the agent can act in it.
 
     Objectives and the parts of an observation are matched by name, in any order and letter case.
-    Objectives with other names, such as numbers, are matched by place. `translating` lets an
-    agent with words play it, though it can't train there.
+    Objectives with other names, such as numbers, are matched by place. With `translating`, an
+    agent whose log had words for categories may play the task, though it can't train there.
     """
     if isinstance(task.recipe.make, Translation):
         return task
@@ -66,7 +66,7 @@ def fitted(agent: Agent, task: Task, translating: bool = False) -> Task:
             f"The agent learned from a log with words, so it can only be measured and run in "
             f"{task.maker.name}. Write the log with the environment's numbers, and learn again."
         )
-    if (order := _match_objectives(ours.objectives, theirs.objectives)) is None:
+    if (order := match_objectives(ours.objectives, theirs.objectives)) is None:
         raise refuse("objectives", ", ".join(ours.objectives), ", ".join(theirs.objectives))
     if (fields := _match_fields(ours.observations, theirs.observations)) is None:
         unnamed = _is_flat(ours.observations) and ours.observations.size == theirs.observations.size
@@ -113,7 +113,8 @@ def _places(ours: Sequence[str], theirs: Sequence[str]) -> list[int | None]:
     return [place(name) for name in ours]
 
 
-def _match_objectives(ours: Sequence[str], theirs: Sequence[str]) -> list[int] | None:
+def match_objectives(ours: Sequence[str], theirs: Sequence[str]) -> list[int] | None:
+    """The index among `theirs` of each of `ours`, or None if they are other objectives."""
     places = _places(ours, theirs)
     if len(ours) != len(theirs):
         return None

@@ -1,7 +1,7 @@
 """What training further takes from an earlier run: its task, its settings and its agents."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,15 @@ from anypref.api.fitting import fitted
 from anypref.api.from_log import learned_from_log
 from anypref.api.runs import load
 from anypref.api.tasks import permitted
+from anypref.api.words import words_of
 from anypref.components.episodes import Counts
-from anypref.config.resolve import BUDGETS, Layer, fields_of, flatten
+from anypref.config.resolve import BUDGETS, Layer, env_args_of, fields_of, flatten
 from anypref.config.schema import Settings
 from anypref.envs.source import Source
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
 from anypref.logs import is_log
-from anypref.spaces import ActionSpace, ObservationSpace
+from anypref.spaces import ActionSpace, ObservationSpace, fold_word
 from anypref.spec import Spec
 from anypref.store.files import read_json
 from anypref.store.folder import RunFolder, command
@@ -36,7 +37,7 @@ _NOT_KEPT = (*BUDGETS, "preset", "from_run", "teaching", "env_args", "device", "
 
 
 def inherited(path: Path, source: Source | None, given: Layer) -> tuple[Source, Layer, Layer]:
-    """The source, the settings that the `given` ones go over, and those that go with them."""
+    """The source, the earlier run's settings, and the `given` ones, which override those."""
     folder, agent = _opened(path)
     asked = given.get("algorithm", AUTO)
     if not folder.settings.exists():
@@ -51,20 +52,13 @@ def inherited(path: Path, source: Source | None, given: Layer) -> tuple[Source, 
         address = makers[0] if makers else AUTO
     else:
         origin = folder.origin()
-        kept, address = (
-            flatten(origin.settings.model_dump(exclude_unset=True)),
-            origin.settings.algorithm,
-        )
+        address = origin.settings.algorithm
+        kept = flatten(origin.settings.model_dump(exclude_unset=True))
         kept = {key: value for key, value in kept.items() if key.partition(".")[0] not in _NOT_KEPT}
         if is_log(log := source or origin.source or ""):
             source = log
         else:
-            arguments = {
-                k.removeprefix("env_args."): v
-                for k, v in given.items()
-                if k.startswith("env_args.")
-            }
-            source, arguments = permitted(folder.runs()[0], source, arguments)
+            source, arguments = permitted(folder.runs()[0], source, env_args_of(given))
             given = given | flatten({"env_args": arguments})
     if isinstance(asked, str) and asked == AUTO:
         require_named(address, command("learn", "--from", path, "--algorithm", address))
@@ -140,8 +134,13 @@ def _require_same_actions(logged: ActionSpace, task: Task) -> None:
         )
 
 
-def earlier_runs(origin: Origin, spec: Spec, task: Task | None, started: bool) -> list[Earlier]:
-    """One for each seed. With as many seeds as the earlier run had, each goes on from its own."""
+def earlier_runs(
+    origin: Origin, spec: Spec, task: Task | None, started: bool, columns: Sequence[str] = ()
+) -> list[Earlier]:
+    """One for each seed. With as many seeds as the earlier run had, each goes on from its own.
+
+    Without a `task`, `columns` names the log's observations.
+    """
     settings = origin.settings
     if settings.from_run is None:
         return []
@@ -152,6 +151,9 @@ def earlier_runs(origin: Origin, spec: Spec, task: Task | None, started: bool) -
     if len(folders) > 1:
         folders = [whole.seed(settings.seed + index) for index in range(settings.seeds)]
     earlier = [_earlier(folder, origin, spec, task) for folder in folders]
+    if columns and whole.settings.exists():
+        reading = read_json(folders[0].metrics).get("log", {}).get("reading", {})
+        _require_same_order(reading.get("columns", {}).get("observations", ()), columns, origin)
     return earlier * (settings.seeds // len(earlier))
 
 
@@ -169,6 +171,7 @@ def _earlier(folder: RunFolder, origin: Origin, spec: Spec, task: Task | None) -
             f"The agent in {folder.path} has other observations, actions, objectives or costs than "
             f"{origin.name}, so it cannot be trained further there. Start a new run."
         )
+    _require_same_encoding(agent.spec.base, spec.base, origin)
     if not folder.settings.exists():
         return Earlier(agent.model, Counts(), None, False)
     before, training = folder.origin(), read_json(folder.metrics)["training"]
@@ -180,5 +183,28 @@ def _earlier(folder: RunFolder, origin: Origin, spec: Spec, task: Task | None) -
     return Earlier(agent.model, counts, folder.checkpoint if usable else None, same and usable)
 
 
+def _require_same_encoding(ours: Spec, theirs: Spec, origin: Origin) -> None:
+    """A network's inputs and outputs must keep their meanings, which equal shapes don't show."""
+    before, now = ([field.name for field in spec.observations.fields] for spec in (ours, theirs))
+    _require_same_order(before, now, origin)
+    words = [[[*map(fold_word, x)] for x in words_of(spec).values()] for spec in (ours, theirs)]
+    if words[0] != words[1]:
+        raise AnyprefError(
+            f"The earlier agent learned on other words than {origin.name} has in its observations "
+            "or actions, so it cannot be trained further there. Start a new run."
+        )
+
+
+def _require_same_order(before: Sequence[str], now: Sequence[str], origin: Origin) -> None:
+    ours, theirs = ([name.casefold() for name in names] for names in (before, now))
+    if ours != theirs and sorted(ours) == sorted(theirs):
+        raise AnyprefError(
+            f"The earlier agent observed {', '.join(before)}, and {origin.name} has them in "
+            "another order. Put them in the agent's order to train it further."
+        )
+
+
 def _task(origin: Origin) -> tuple:
-    return origin.source or origin.name, origin.settings.env_args, origin.settings.objectives
+    """All that decides the rewards of stored transitions."""
+    settings = origin.settings
+    return origin.source or origin.name, settings.env_args, settings.objectives, settings.derive

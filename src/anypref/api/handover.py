@@ -15,6 +15,7 @@ from anypref.training.run import UnfitError
 
 
 def with_pick(origin: Origin, prepared: Prepared) -> Origin:
+    """`origin` with what `auto` picked and why, and the network that it holds in reserve."""
     update: dict[str, Any] = {"pilot_steps": prepared.pilot_steps}
     if prepared.pick:
         update["auto"] = _account(prepared.pick.reason, prepared.settings, prepared.pick.settings)
@@ -31,13 +32,13 @@ def with_pick(origin: Origin, prepared: Prepared) -> Origin:
 def hand_over(
     folder: RunFolder, origin: Origin, prepared: Prepared, unfit: UnfitError
 ) -> tuple[Origin, Prepared]:
-    """Start the run again with the spare algorithm, on what is left of a given budget."""
+    """Start the run again with the spare algorithm, on the rest of the budget, or a tenth."""
     assert origin.spare is not None and prepared.task is not None
     layer = flatten(origin.spare["settings"])
     spent = (unfit.spent.steps, unfit.spent.episodes, unfit.spent.seconds / 60)
     for unit, amount in zip(BUDGETS, spent, strict=True):
         if given := getattr(origin.settings, unit):
-            layer[unit] = max(given - amount, type(given)(given / 10))
+            layer[unit] = max(given - amount, type(given)(given / 10)) or 1
     algorithm = find_algorithm(layer["algorithm"]).algorithm
     settings = restore(algorithm, layer, facts_of(prepared.task))
     settings = settings.model_copy(update={"env_args": origin.settings.env_args})
@@ -45,9 +46,8 @@ def hand_over(
         f"after {unfit.spent.steps:,} steps a table proved unsuitable ({unfit.reason}), and "
         f"{origin.spare['reason']}"
     )
-    account = _account(reason, settings, origin.spare["picked"]) | {
-        "table_steps": unfit.spent.steps
-    }
+    account = _account(reason, settings, origin.spare["picked"])
+    account["table_steps"] = unfit.spent.steps
     origin = origin.model_copy(update={"settings": settings, "auto": account, "spare": None})
     for run in folder.runs():
         for path in (run.checkpoint, run.episodes, run.progress):

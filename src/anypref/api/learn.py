@@ -1,6 +1,7 @@
 """Start a run."""
 
 import contextlib
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -96,7 +97,7 @@ def learn(
                 try:
                     return session.finish(folder)
                 except AnyprefError:
-                    _withdraw(folder)
+                    _withdraw(folder, made_up=not out)
                     raise
 
 
@@ -105,9 +106,14 @@ def _require_apart(out: str | Path | None, earlier: str | None) -> None:
         raise AnyprefError(f"Training further leaves {earlier} as it is. Pick another --out.")
 
 
-def _withdraw(folder: RunFolder) -> None:
-    """A run that failed before it saved anything leaves its folder free for the next try."""
+def _withdraw(folder: RunFolder, made_up: bool) -> None:
+    """A run that failed before it saved anything leaves its folder free for the next try.
+
+    A folder whose name was `made_up` for it holds nothing else, and is removed.
+    """
     runs = folder.runs()
-    if not any(run.checkpoint.exists() for run in runs):
-        for run in (*runs, folder):
-            run.settings.unlink(missing_ok=True)
+    if any(run.checkpoint.exists() for run in runs):
+        return
+    folder.settings.unlink()
+    for each in [folder] if made_up else [run for run in runs if run is not folder]:
+        shutil.rmtree(each.path, ignore_errors=True)

@@ -11,11 +11,12 @@ from anypref.report.comparison import CSV_HEADER, CSV_MORE, csv_rows
 from anypref.store.files import write_csv, write_text
 from anypref.store.folder import RunFolder
 
-ENDS = 4096  # bytes. A file's mark is at its start or, in a PDF, at its end
+# The bytes to search for the mark that an analysis leaves: a file's first, or a PDF's last.
+HEAD, PDF_TAIL = 4096, 65_536
 
 
 class Outputs:
-    """Making one checks the places, before any episode is played."""
+    """The constructor checks every path, before any episode is played."""
 
     def __init__(
         self,
@@ -49,7 +50,7 @@ class Outputs:
             _require_ours(self.plots / "curves.csv", ",".join(plots.CURVES_HEADER), "--plots")
 
     def write(self, comparison: Comparison) -> dict[str, Any]:
-        """Gives the report's path, and the other files'."""
+        """Returns the paths of the report and of the other files."""
         files = self._write_plots(comparison, self.plots) if self.plots else []
         if self.csv:
             write_csv(self.csv, (*CSV_HEADER, *CSV_MORE), csv_rows(comparison.result))
@@ -60,11 +61,12 @@ class Outputs:
         try:
             folder = self.folder or RunFolder.unused("comparison")
             write_text(folder.report, text)
-        except (AnyprefError, OSError) as error:
+        except AnyprefError as error:
             if self.named:
                 raise
             # Results can be read from a place that cannot be written to.
-            return written | {"report": None, "report_error": f"{error} Pick a folder with --out."}
+            advice = " Pick a folder with --out." if self.folder else ""
+            return written | {"report": None, "report_error": f"{error}{advice}"}
         return written | {"report": str(folder.report)}
 
     def _write_plots(self, comparison: Comparison, folder: Path) -> list[str]:
@@ -80,8 +82,8 @@ def _require_ours(path: Path, mark: str, option: str) -> None:
     try:
         with path.open("rb") as file:
             if path.suffix == ".pdf":
-                file.seek(max(path.stat().st_size - 16 * ENDS, 0))
-            ours = mark.encode() in file.read(16 * ENDS if path.suffix == ".pdf" else ENDS)
+                file.seek(max(path.stat().st_size - PDF_TAIL, 0))
+            ours = mark.encode() in file.read(PDF_TAIL if path.suffix == ".pdf" else HEAD)
     except FileNotFoundError:
         return
     except OSError as error:

@@ -30,7 +30,7 @@ def plan(
             `file.py:Name` for a `Tabular` or a function that returns one.
         gamma: The discount. Unset: 0.99, or 1 with `derive`.
         env_args: Keyword arguments for the built-in task or the function.
-        pareto: Give the whole Pareto front of a deterministic task, dents included.
+        pareto: Give the whole Pareto front of a deterministic task, concave parts included.
         derive: More objectives by name, each an expression or a function of an episode's totals.
         objectives: With `derive`, the objectives to plan for. By default, all.
         minimise: The derived objectives in which lower is better.
@@ -53,10 +53,10 @@ def _tabular(
     source: str | Path | Tabular, env_args: Mapping[str, Any]
 ) -> tuple[Tabular, int | None]:
     """The task, and its time limit if it has one."""
-    if isinstance(source, Tabular):
-        return source, None
-    if str(source).endswith(".npz"):
-        return Tabular.load(source), None
+    if isinstance(source, Tabular) or str(source).endswith(".npz"):
+        if env_args:
+            raise AnyprefError("A task that is given as arrays takes no environment arguments.")
+        return source if isinstance(source, Tabular) else Tabular.load(source), None
     from anypref.envs.source import find
     from anypref.envs.wrappers import time_limit
 

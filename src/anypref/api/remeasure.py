@@ -1,4 +1,4 @@
-"""Play a finished run again: on an environment, at another discount, or beside baselines."""
+"""Play a finished run again: on an environment, at another discount, or with baselines."""
 
 import itertools
 import os
@@ -22,13 +22,15 @@ from anypref.errors import AnyprefError
 from anypref.report.data import RunData
 from anypref.store.files import read_json
 from anypref.store.folder import RunFolder
-from anypref.store.origin import record_task
+from anypref.store.origin import is_described, record_task
 from anypref.store.secrets import lacks_secret
 from anypref.training.results import Effort, Learned, conclude
 
 
 @dataclass
-class Again:
+class Remeasurer:
+    """The three ways to play a run again, on the environment that `analyse` was given."""
+
     source: Source | None  # by default the run's own
     env_args: dict[str, Any]
     functions: Mapping[str, Function]  # that derive objectives
@@ -70,7 +72,7 @@ class Again:
             arrays={name: x for name, x in found.arrays.items() if "predicted" not in name},
         )
 
-    def beside(
+    def with_baselines(
         self, run: RunData, rules: Mapping[str, Callable[..., Any]], episodes: int | None
     ) -> RunData:
         agent, task, settings = self._open(run)
@@ -81,10 +83,8 @@ class Again:
     def _open(self, run: RunData) -> tuple[Agent, Task, Settings]:
         agent = load_agent(run.path)
         stored = run.task["env_args"]
-        changed = [
-            key for key, x in self.env_args.items() if not _changes_nothing(stored.get(key), x)
-        ]
-        if changed and self.source is None:
+        given = self.env_args if self.source is None else {}
+        if changed := [key for key, x in given.items() if not _changes_nothing(stored.get(key), x)]:
             raise AnyprefError(
                 f"--env-arg {changed[0]} changes the task that the front was measured on. Add "
                 "--env, to measure the run there first."
@@ -94,8 +94,8 @@ class Again:
 
 
 def _changes_nothing(stored: Any, given: Any) -> bool:
-    """Whether `given` only fills in a secret, or repeats what the run has."""
-    return lacks_secret(stored) or stored == given
+    """Whether `given` only fills in what the run could not store, or repeats what it has."""
+    return lacks_secret(stored) or is_described(stored) or stored == given
 
 
 def _measure(

@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 Callback = Callable[[Event], Any]
 
 
-def new_setup(
+def _new_setup(
     source: Source,
     prepared: Prepared,
     origin: Origin,
@@ -57,13 +57,39 @@ def new_setup(
     from anypref.training.offline import OfflineSetup
 
     assert split is not None
-    earlier = earlier_runs(origin, split.whole.spec, None, started)
+    columns = split.whole.reading.get("columns", {}).get("observations", ())
+    earlier = earlier_runs(origin, split.whole.spec, None, started, columns)
     return OfflineSetup(split, Path(str(source)).name, algorithm, settings, earlier)
+
+
+def train_until_signal(
+    setup: Setup,
+    runs: Sequence[tuple[int, RunFolder]],
+    signals: Signals,
+    listeners: Sequence[Callback],
+    again: str,
+) -> None:
+    """Train each seed in its folder. `again` is the command that resumes after a signal."""
+    checkpoints = [run.checkpoint for _, run in runs]
+    saved = f"Continue from the last checkpoint with {again}."
+    unsaved = f"There is no checkpoint yet, so {again} starts afresh."
+    try:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(signals.handled())
+            if setup.watched:
+                stack.enter_context(signals.watched(checkpoints, saved, unsaved))
+            for event in stack.enter_context(contextlib.closing(train(setup, runs, signals))):
+                setup.may_hand_over &= not isinstance(event, Finished)
+                for listener in listeners:
+                    listener(event)
+    except Interrupted as stop:
+        advice = saved if any(path.exists() for path in checkpoints) else unsaved
+        raise Interrupted(stop.signal, f"Stopped. {advice}") from None
 
 
 @dataclass
 class Session:
-    """Making one checks all that can fail before there is a folder. Close it afterwards."""
+    """The constructor checks all that can fail before there is a folder. Close it afterwards."""
 
     source: Source
     prepared: Prepared
@@ -96,7 +122,7 @@ class Session:
 
     def _set_up(self) -> None:
         origin = self.origin
-        self.setup = new_setup(
+        self.setup = _new_setup(
             self.source, self.prepared, origin, self.signals, self.teacher, self.started, self.split
         )
         about = {"auto": origin.auto, "pilot_steps": origin.pilot_steps}
@@ -107,43 +133,30 @@ class Session:
         waiting = [
             (n, run) for n, run in enumerate(folder.runs(), settings.seed) if not run.finished
         ]
-        self.setup.may_hand_over &= len(waiting) == settings.seeds  # a finished seed must stand
-        checkpoints = [run.checkpoint for _, run in waiting]
-        saved = f"Continue from the last checkpoint with `{folder.command('resume')}`."
-        unsaved = f"There is no checkpoint yet, so `{folder.command('resume')}` starts afresh."
+        self.setup.may_hand_over &= len(waiting) == settings.seeds  # finished seeds are kept
         if self.progress and self.split:
             print(*reading_lines(self.split.whole.reading), sep="\n", file=sys.stderr)
         if self.progress and self.origin.auto:
             print(announcement(self.origin.auto), file=sys.stderr)
-        try:
-            with contextlib.ExitStack() as stack:
-                for seed, run in waiting if settings.seeds > 1 else ():
-                    stack.enter_context(run.locked())
-                    alone = settings.model_copy(update={"seed": seed, "seeds": 1})
-                    run.start(self.origin.model_copy(update={"settings": alone}))
-                if self.split:
-                    for _, run in waiting:
-                        mark(run, self.split)
-                listeners = [self.callback] if self.callback else []
-                if settings.tensorboard:
-                    listeners.append(stack.enter_context(tensorboard_logs()))
-                if self.progress and settings.teaching.teacher != PERSON:  # bars would hide prompts
-                    listeners.append(stack.enter_context(progress_bars(n for n, _ in waiting)))
-                stack.enter_context(self.signals.handled())
-                if self.setup.watched:
-                    stack.enter_context(self.signals.watched(checkpoints, saved, unsaved))
-                news = train(self.setup, waiting, self.signals)
-                for event in stack.enter_context(contextlib.closing(news)):
-                    self.setup.may_hand_over &= not isinstance(event, Finished)
-                    for listener in listeners:
-                        listener(event)
-        except Interrupted as stop:
-            advice = saved if any(path.exists() for path in checkpoints) else unsaved
-            raise Interrupted(stop.signal, f"Stopped. {advice}") from None
+        with contextlib.ExitStack() as stack:
+            for seed, run in waiting if settings.seeds > 1 else ():
+                stack.enter_context(run.locked())
+                alone = settings.model_copy(update={"seed": seed, "seeds": 1})
+                run.start(self.origin.model_copy(update={"settings": alone}))
+            if self.split:
+                for _, run in waiting:
+                    mark(run, self.split)
+            listeners = [self.callback] if self.callback else []
+            if settings.tensorboard:
+                listeners.append(stack.enter_context(tensorboard_logs()))
+            if self.progress and settings.teaching.teacher != PERSON:  # bars would hide prompts
+                listeners.append(stack.enter_context(progress_bars(n for n, _ in waiting)))
+            again = f"`{folder.command('resume')}`"
+            train_until_signal(self.setup, waiting, self.signals, listeners, again)
 
 
 def agents_of(folder: RunFolder) -> Agent | list[Agent]:
-    """Finish with the reports, which a stop may have cut short, and give the agents."""
+    """The run's agents. Any report that a stop has left unwritten is written first."""
     for each in {folder.path: folder, **{run.path: run for run in folder.runs()}}.values():
         if not each.report.exists():
             write_report(each)

@@ -18,10 +18,10 @@ from anypref.errors import AnyprefError
 from anypref.store.files import read_json
 from anypref.store.folder import RunFolder
 from anypref.store.named import is_code, is_named, not_named
-from anypref.store.origin import record_task, stored_args
+from anypref.store.origin import is_described, record_task, stored_args
 from anypref.store.secrets import SECRET, holds_text, lacks_secret, scrubbed
 
-# No argument makes one of these import, run or write anything.
+# The built-in tasks. No argument makes one of them import, run or write anything.
 _OURS = {*BUILT_IN, *(task.gymnasium_id for task in BUILT_IN.values())}
 
 
@@ -69,14 +69,19 @@ def arguments(
     source: Source | None,
     given: Mapping[str, Any] | None,
 ) -> dict[str, Any]:
-    """The `given` arguments over those of a `stored` task, if this user may be taken to mean them.
+    """The arguments of a `stored` task, updated with the `given` ones.
 
-    Text can be a path, a module or a command, so it needs naming as code does. Numbers and
-    switches need none.
+    Stored text can be a path, a module or a command, so it is refused unless this user has named
+    it before, as code is. Numbers and booleans need no naming.
     """
     address, given = stored["source"], dict(given or {})
     saved = stored_args(address, stored["env_args"])
     merged, opened = saved | given, address if source is None else source
+    if described := [key for key, value in merged.items() if is_described(value)]:
+        raise AnyprefError(
+            f"A run stores its arguments as JSON, which cannot hold {described[0]!r} "
+            f"({merged[described[0]]!r:.100}). Give it again, with --env-arg or `env_args`."
+        )
     if isinstance(opened, str) and opened in _OURS:
         return merged
     if not is_named(address, saved):
@@ -123,7 +128,7 @@ def hiding_secrets(env_args: Mapping[str, Any]) -> Iterator[None]:
         raise type(error)(message) from None
 
 
-def assignments(env_args: Mapping[str, Any]) -> list[str]:
+def _assignments(env_args: Mapping[str, Any]) -> list[str]:
     """The words that give `env_args` on a command line."""
     return [word for key, v in env_args.items() for word in ("--env-arg", f"{key}={_typed(v)}")]
 
@@ -134,7 +139,7 @@ def _from_log(metrics: Mapping[str, Any]) -> bool:
 
 def _command(folder: RunFolder, source: Source | None, env_args: Mapping[str, Any]) -> str:
     words = ["--env", str(source)] if isinstance(source, str | Path) else []
-    words += assignments(env_args)
+    words += _assignments(env_args)
     if not folder.finished:
         return folder.command("resume", *words)
     equal = ",".join("1" for _ in read_json(folder.metrics)["objectives"])

@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 
 from anypref.agent.agent import Agent
 from anypref.agent.files import load_agent
-from anypref.api.fitting import fitted
+from anypref.api.fitting import fitted, match_objectives
 from anypref.api.person import Person
 from anypref.config.schema import Settings
 from anypref.envs.source import load_name
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
 from anypref.store.folder import RunFolder
-from anypref.store.named import remember, require_named
+from anypref.store.named import python_file, remember, require_named
 
 TeacherSource: TypeAlias = str | Path | Agent | Callable[..., Any]
 
@@ -34,12 +34,8 @@ def teacher_address(teacher: TeacherSource) -> str:
 
 def require_named_teacher(folder: RunFolder) -> None:
     teaching = folder.origin().settings.teaching
-    if teaching.on and _is_file(address := teaching.teacher or ""):
+    if teaching.on and python_file(address := teaching.teacher or ""):
         require_named(address, folder.command("resume", "--teacher", address))
-
-
-def _is_file(address: str) -> bool:
-    return address.rpartition(":")[0].endswith(".py")
 
 
 def find_teacher(given: TeacherSource | None, task: Task, settings: Settings) -> Callable | None:
@@ -55,18 +51,30 @@ def find_teacher(given: TeacherSource | None, task: Task, settings: Settings) ->
     if teacher == PERSON:
         return Person(task)
     if isinstance(teacher, str | Path):
-        file, _, name = str(teacher).rpartition(":")
-        if str(teacher).endswith(".py"):
-            raise AnyprefError(f"Name the teacher in the file too, as in {teacher}:advise.")
-        if _is_file(address := str(teacher)):
-            if given is None:
-                require_named(address, shlex.join(["--teacher", address]))
-            else:
-                remember(teacher_address(address))
-        teacher = load_name(Path(file), name) if file.endswith(".py") else load_agent(teacher)
+        teacher = _load(str(teacher), named_now=given is not None)
     if isinstance(teacher, Agent):
-        fitted(teacher, task)
-        return teacher.act
+        return _advice_of(teacher, task)
     if not callable(teacher):
         raise AnyprefError(f"A teacher is a function or an agent, not {type(teacher).__name__}.")
     return teacher
+
+
+def _load(address: str, named_now: bool) -> Any:
+    if address.endswith(".py"):
+        raise AnyprefError(f"Name the teacher in the file too, as in {address}:advise.")
+    if (file := python_file(address)) is None:
+        return load_agent(address)
+    if named_now:
+        remember(teacher_address(address))
+    else:
+        require_named(address, shlex.join(["--teacher", address]))
+    return load_name(file, address.rpartition(":")[2])
+
+
+def _advice_of(agent: Agent, task: Task) -> Callable:
+    """The agent's action at the student's weights, which come in the task's order."""
+    fitted(agent, task)
+    if agent.spec.memory:
+        raise AnyprefError("An agent that learned with --derive or --pareto cannot be a teacher.")
+    order = match_objectives(agent.objectives, task.spec.objectives)
+    return lambda obs, weights, mask: agent.act(obs, weights[order], mask)

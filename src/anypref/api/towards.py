@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -22,17 +23,18 @@ from anypref.algorithms.resolve import restore
 from anypref.api.goal_spec import goal_spec
 from anypref.api.prepare import facts_of, require_totals, settle
 from anypref.api.searching import Searcher
+from anypref.api.session import train_until_signal
 from anypref.config.resolve import flatten, resolve
 from anypref.config.schema import Settings
 from anypref.derived import Derivation
 from anypref.envs.pilot import fly
-from anypref.errors import AnyprefError, Interrupted, TooLargeError
+from anypref.errors import AnyprefError, TooLargeError
 from anypref.front.goal import UnmetError
 from anypref.spec import Spec
+from anypref.store.digests import source_digest
 from anypref.store.files import read_json, require_inside, to_json, write_json
 from anypref.store.folder import RunFolder
 from anypref.training.goal import GoalSetup
-from anypref.training.loop import train
 from anypref.training.progress import progress_bars
 from anypref.training.signals import Signals
 
@@ -50,7 +52,7 @@ def train_and_choose(searcher: Searcher, budget: dict[str, Any], progress: bool)
     even = agent.select(agent.from_importance(np.ones(len(agent.objectives)))).condition
     start = even if own is None else own.policies.condition[own.shares.argmax()]
     spec = goal_spec(searcher, start)
-    with _workplace(searcher, spec, budget) as folder:
+    with _training_folder(searcher, spec, budget) as folder:
         model, steps = _planned(searcher, spec), 0
         if model is None:
             model, steps = _train(searcher, spec, start, budget, pilot, folder, progress)
@@ -62,10 +64,8 @@ def train_and_choose(searcher: Searcher, budget: dict[str, Any], progress: bool)
             choice = searcher.among(Model(kind, model.tensors), steps)
         except UnmetError as error:
             if own is None:
-                more = f" That is after {steps:,} steps of training, and more may help." * bool(
-                    steps
-                )
-                raise UnmetError(f"{error}{more}") from None
+                more = f" That is after {steps:,} steps of training, and more may help."
+                raise UnmetError(f"{error}{more if steps else ''}") from None
             choice = own
     sign = -1 if goal.minimise else 1
     if own is not None and sign * (choice.value or 0) <= sign * (own.value or 0):
@@ -74,7 +74,7 @@ def train_and_choose(searcher: Searcher, budget: dict[str, Any], progress: bool)
 
 
 def _planned(searcher: Searcher, spec: Spec) -> Model | None:
-    """From what the agent knows of its task, with no new steps, if its algorithm can."""
+    """A policy for the goal, planned on the agent's own model of its task, if it has one."""
     model, derivation = searcher.agent.model, Derivation(spec, searcher.request.functions)
     if searcher.own_task:
         for algorithm in built_in().values():
@@ -97,31 +97,19 @@ def _train(
     task, signals = replace(searcher.task, functions=searcher.request.functions), Signals()
     algorithm, settings = _settings(searcher, budget, pilot, folder)
     setup = GoalSetup(task, algorithm, settings, signals, spec, searcher.agent.model, start)
-    advice = "Give the same command again to go on from the last checkpoint."
     if progress:
-        verb = "Going on training" if folder.checkpoint.exists() else "Training"
+        verb = "Resuming training" if folder.checkpoint.exists() else "Training"
         print(f"{verb} towards the goal, with {algorithm.name}.", file=sys.stderr)
-    try:
-        with contextlib.ExitStack() as stack:
-            stack.callback(setup.close)
-            show = stack.enter_context(progress_bars([settings.seed])) if progress else None
-            stack.enter_context(signals.handled())
-            if setup.watched:
-                stack.enter_context(signals.watched([folder.checkpoint], advice, advice))
-            for event in stack.enter_context(
-                contextlib.closing(train(setup, [(settings.seed, folder)], signals))
-            ):
-                if show:
-                    show(event)
-    except Interrupted as stop:
-        raise Interrupted(stop.signal, f"Stopped. {advice}") from None
+    with contextlib.closing(setup), contextlib.ExitStack() as stack:
+        listeners = [stack.enter_context(progress_bars([settings.seed]))] if progress else []
+        train_until_signal(setup, [(settings.seed, folder)], signals, listeners, "the same command")
     return setup.learned.model, setup.learned.effort.steps
 
 
 def _settings(
     searcher: Searcher, budget: dict[str, Any], pilot: Any, folder: RunFolder
 ) -> tuple[Algorithm, Settings]:
-    """What `auto` picks among the networks. That depends on timing, so it is kept for a stop."""
+    """What `auto` picks among the networks. That depends on timing, so it is saved to resume."""
     task, path = searcher.task, folder.path / "training.json"
     facts = replace(facts_of(task, 0, pilot), task_steps=None)
     if not path.exists():
@@ -139,8 +127,12 @@ def _settings(
 
 
 @contextlib.contextmanager
-def _workplace(searcher: Searcher, spec: Spec, budget: dict[str, Any]) -> Iterator[RunFolder]:
-    """A folder that the same request finds again. It stays only if training was cut short."""
+def _training_folder(searcher: Searcher, spec: Spec, budget: dict[str, Any]) -> Iterator[RunFolder]:
+    """A folder that the same request finds again.
+
+    It is removed unless it holds a checkpoint worth resuming: after a signal, or after an error
+    that came later than one checkpoint interval.
+    """
     agent, task = searcher.agent, searcher.task
     functions = [
         (code.co_code.hex(), repr(code.co_consts))
@@ -150,6 +142,7 @@ def _workplace(searcher: Searcher, spec: Spec, budget: dict[str, Any]) -> Iterat
     identity = [
         agent.fingerprint,
         task.maker.name,
+        source_digest(task.maker.address),
         repr(task.env_args),
         budget,
         searcher.seed,
@@ -157,15 +150,28 @@ def _workplace(searcher: Searcher, spec: Spec, budget: dict[str, Any]) -> Iterat
     ]
     digest = hashlib.sha256(to_json([*identity, spec.model_dump()]).encode()).hexdigest()[:12]
     with contextlib.ExitStack() as stack:
-        if agent.path is not None and os.access(agent.path, os.W_OK):
+        lasting = agent.path is not None and os.access(agent.path, os.W_OK)
+        if agent.path is not None and lasting:
             parent = RunFolder(agent.path).inside("choices")
         else:
             parent = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder = RunFolder(require_inside(parent, parent / f"training-{digest}"))
+        stack.enter_context(folder.locked())
+        keep, resumed, began = False, folder.checkpoint.exists(), time.monotonic()
         try:
-            with folder.locked():
-                yield folder
-        except UnmetError:
-            shutil.rmtree(folder.path, ignore_errors=True)
+            yield folder
+        except KeyboardInterrupt:
+            keep = folder.checkpoint.exists()
             raise
-        shutil.rmtree(folder.path, ignore_errors=True)
+        except AnyprefError as error:
+            late = resumed or time.monotonic() - began > searcher.settings.checkpoint_seconds
+            saved = lasting and folder.checkpoint.exists()
+            if not (keep := late and saved and not isinstance(error, UnmetError)):
+                raise
+            raise type(error)(
+                f"{error} The same command resumes training from {folder.path}, which you may "
+                "delete."
+            ) from error.__cause__
+        finally:
+            if not keep:
+                shutil.rmtree(folder.path, ignore_errors=True)

@@ -24,7 +24,7 @@ def resume(
     exactly where it was.
 
     Args:
-        algorithm: Your own algorithm, as file.py:Name, if it has moved or was a Python object.
+        algorithm: Your own algorithm, as file.py:Name, if it has moved, changed or was an object.
     """
     from anypref.api.resume import resume
     from anypref.config.resolve import read_assignments

@@ -18,7 +18,7 @@ from anypref.spaces import Record
 Layer: TypeAlias = dict[str, Any]  # settings by dotted key
 R = TypeVar("R", bound=Record)
 
-_MAPPINGS = ("weights", "derive", "objective_units")  # one setting each, and no sections
+_MAPPINGS = ("weights", "derive", "objective_units")  # dicts that are one setting, not a section
 BUDGETS = ("steps", "episodes", "minutes")
 
 
@@ -43,6 +43,11 @@ def flatten(values: Mapping[str, Any]) -> Layer:
         else:
             layer[key] = value
     return layer
+
+
+def env_args_of(layer: Layer) -> dict[str, Any]:
+    prefix = "env_args."
+    return {key.removeprefix(prefix): v for key, v in layer.items() if key.startswith(prefix)}
 
 
 def read_value(text: str) -> Any:

@@ -12,6 +12,7 @@ from anypref.envs.copies import LocalCopies
 from anypref.envs.host import HostBatch
 from anypref.envs.task import Task
 from anypref.errors import AnyprefError
+from anypref.evaluation.rollout import Act
 from anypref.store.files import replacing
 
 MAX_FRAMES = 300
@@ -29,7 +30,7 @@ class Film:
         self.seen, self.stride = 0, 1
 
     def batch(self, limit: int) -> HostBatch:
-        """One lane, in this process, whose copy is filmed."""
+        """One copy of the environment, in this process, where it can be filmed."""
         copies = LocalCopies(self.task.recipe._replace(make=self._make))
         task = self.task
         return HostBatch(copies, task.spec, 1, limit, "evaluation", task.order, task.signs or 1)
@@ -43,7 +44,16 @@ class Film:
             self.env = self.task.make(**extra)  # it takes no render_mode, but may draw anyway
         return self.env
 
-    def watch(self) -> None:
+    def filming(self, act: Act) -> Act:
+        """`act`, with a frame taken before each action."""
+
+        def filmed(*args: Any) -> np.ndarray:
+            self._watch()
+            return act(*args)
+
+        return filmed
+
+    def _watch(self) -> None:
         if self.seen % self.stride == 0:
             self.frames.append(self._frame())
             if len(self.frames) >= MAX_FRAMES:
@@ -52,6 +62,7 @@ class Film:
 
     def save(self) -> dict[str, Any]:
         """Call it while the environment is still at the episode's end."""
+        self._watch()
         if (self.seen - 1) % self.stride:
             self.frames.append(self._frame())
         rate = self.env.metadata.get("render_fps") or 4

@@ -1,7 +1,8 @@
-"""Play episodes that share no steps: those of a rule or a constant action, and those to show."""
+"""Plain rollouts, in which each episode is played in full. `simulator` shares steps instead."""
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,14 +10,14 @@ import numpy as np
 
 from anypref.agent.model import Model
 from anypref.derived import Derivation
+from anypref.envs.host import HostBatch
 from anypref.evaluation.simulator import Batch, rows_of
-from anypref.spec import Observation, Spec
+from anypref.spec import Observation, Spec, Transition
 
-# From observations [B], the numbers of who acts [B], their episodes' totals [B, M] and the step,
-# to flat actions [B, ...].
+# (observations [B], each one's policy index [B], totals so far [B, M], step) -> flat actions.
 Act = Callable[[Observation, np.ndarray, np.ndarray, int], np.ndarray]
 
-TRACED_INPUTS = 256  # of the observation's numbers
+TRACED_INPUTS = 256  # the most elements of an observation that a trace holds
 
 
 class Rollouts(NamedTuple):
@@ -30,13 +31,15 @@ class Rollouts(NamedTuple):
 
 @dataclass(frozen=True)
 class Player:
+    """Plays many episodes side by side, within a budget of steps, and keeps their sums."""
+
     batch: Batch
     spec: Spec  # the task's
     gamma: float
     cap: int
     derivation: Derivation | None
     until: float = math.inf  # the batch's step count that no episode may pass
-    lanes: int | None = None  # to use at once, if not all
+    lanes: int | None = None  # how many of the batch's copies to use, if not all
 
     @property
     def room(self) -> float:
@@ -49,7 +52,7 @@ class Player:
         return sums.swapaxes(1, 2), played.lengths.reshape(len(seeds), count).T
 
     def play(self, act: Act, who: np.ndarray, seeds: np.ndarray, trace: int = 0) -> Rollouts:
-        """An episode for each of `who` from its seed. With `trace`, only that many of its steps."""
+        """An episode of policy `who[i]` from `seeds[i]`. `trace` records and caps its steps."""
         sums = np.zeros((2, len(who), len(self.spec.objectives)))
         lengths, ended = np.zeros(len(who), int), np.zeros(len(who), bool)
         traces: list[list[np.ndarray]] = [[] for _ in who]
@@ -83,6 +86,19 @@ class Player:
         sums[:, ~np.isfinite(sums).all(axis=(0, 2)) | (~ended & (lengths < self.cap))] = np.nan
         sums[1, ~ended] = np.nan
         return Rollouts(sums, lengths, [np.array(rows) for rows in traces] if trace else [])
+
+
+def transitions(batch: HostBatch, act: Act, seed: int) -> Iterator[Transition]:
+    """The steps of one episode of policy 0, in the batch's first copy."""
+    first, totals = np.zeros(1, int), np.zeros((1, len(batch.spec.objectives)))
+    observation = batch.reset([seed])
+    for step in itertools.count():
+        action = act(observation, first, totals, step)
+        outcome = batch.step(action, first)
+        yield Transition(observation, action, outcome)
+        if outcome.terminated[0] or outcome.truncated[0]:
+            return
+        observation, totals = outcome.observation, totals + outcome.reward
 
 
 def by_model(model: Model, conditions: np.ndarray) -> Act:

@@ -1,4 +1,4 @@
-"""The files behind a source, and a hash that shows whether they have changed."""
+"""The files behind a source or a teacher, and a hash that shows whether they have changed."""
 
 import ast
 import hashlib
@@ -8,11 +8,22 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from anypref.store.files import unreadable
+from anypref.store.named import python_file
 
 
 def source_digest(address: str | None) -> str | None:
-    """Of a simulator's code or of a log. None if `address` leads to no file."""
+    """Of Python code or of a log. None if `address` leads to no file."""
     files = _files(address) if address else []
+    return digest(files) if files else None
+
+
+def teacher_digest(address: str | None) -> str | None:
+    """Of a teacher's code, or of a saved agent without the rest of its run folder."""
+    if address is None or python_file(address):
+        return source_digest(address)
+    folders = (Path(address), Path(address, "agent")) if Path(address).is_absolute() else ()
+    paths = [folder / name for folder in folders for name in ("agent.json", "tensors.safetensors")]
+    files = [path for path in paths if path.is_file()]
     return digest(files) if files else None
 
 
@@ -44,9 +55,9 @@ def within(path: Path) -> Iterator[Path]:
 
 
 def _files(address: str) -> list[Path]:
+    if file := python_file(address):
+        return list(imported(file)) if file.is_file() else []
     prefix, _, name = address.rpartition(":")
-    if prefix.endswith(".py"):
-        return list(imported(Path(prefix))) if Path(prefix).is_file() else []
     if prefix == "minari":
         root = os.environ.get("MINARI_DATASETS_PATH", Path.home() / ".minari" / "datasets")
         return list(within(Path(root, name)))

@@ -50,11 +50,17 @@ class RunFolder:
     def unused(cls, name: str) -> "RunFolder":
         """A new folder under runs/, made at once so that no other process picks it."""
         stem = re.sub(r"[^\w.-]+", "-", name).strip("-.")
-        for count in itertools.count(1):
-            path = Path("runs", stem if count == 1 else f"{stem}-{count}")
-            with contextlib.suppress(FileExistsError):
-                path.mkdir(parents=True)
-                break
+        try:
+            Path("runs").mkdir(exist_ok=True)
+            for count in itertools.count(1):
+                path = Path("runs", stem if count == 1 else f"{stem}-{count}")
+                with contextlib.suppress(FileExistsError):
+                    path.mkdir()
+                    break
+        except OSError as error:
+            raise AnyprefError(
+                f"Cannot make a folder under runs/: {error.strerror}. Pick a folder with --out."
+            ) from error
         return cls(path)
 
     def inside(self, *parts: str) -> Path:

@@ -1,5 +1,6 @@
-"""The record of the code that this user has named. It is kept outside every run folder.
+"""The record of the code that this user has named, as in `learn file.py:Name` or `--env`.
 
+A run folder may come from anyone, so only code on this record is imported at a folder's word.
 An entry is an empty file named by a hash, so that many processes can add entries at once.
 """
 
@@ -35,6 +36,12 @@ def is_code(address: str | None) -> bool:
     return address is not None and ":" in address
 
 
+def python_file(address: str | Path) -> Path | None:
+    """The file of a `file.py:name`, or None for any other address."""
+    file = str(address).rpartition(":")[0]
+    return Path(file) if file.endswith(".py") else None
+
+
 def require_named(address: str, command: str) -> None:
     """Refuse code that only a run folder names. `command` is the one that would name it."""
     if is_code(address) and not is_named(address):
@@ -51,9 +58,8 @@ def not_named(action: str, command: str) -> AnyprefError:
 
 
 def _entry(address: str | None, env_args: Mapping[str, Any] | None) -> Path:
-    file, _, name = (address or "").rpartition(":")
-    if file.endswith(".py"):
-        address = f"{Path(file).absolute()}:{name}"
+    if address and (file := python_file(address)):
+        address = f"{file.absolute()}:{address.rpartition(':')[2]}"
     content = json.dumps([address, json.loads(to_json(env_args or {}))], sort_keys=True)
     digest = hashlib.sha256(content.encode()).hexdigest()
     return platformdirs.user_state_path("anypref") / "named" / digest

@@ -10,11 +10,13 @@ from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
 from anypref.api.report import write_report
+from anypref.config.resolve import Layer
 from anypref.errors import AnyprefError, require
 from anypref.store.folder import RunFolder
+from anypref.store.named import remember
 from anypref.store.origin import Origin, record_task
 from anypref.sweep.grid import Cell
-from anypref.sweep.inputs import Layer, pack, unpack
+from anypref.sweep.inputs import pack, unpack
 from anypref.sweep.process import train
 
 
@@ -61,8 +63,8 @@ def _work(settings: Layer, inputs: bytes, home: str, root: str, version: str) ->
         if failure := train(settings, run.path, copy / home, stop):
             raise AnyprefError(failure.replace(str(copy), root))
         run.start(_moved(run.origin(), copy, Path(root)))
-        left = (run.checkpoint, run.report, run.path / ".lock")
-        return pack(run.path, (f for f in run.path.rglob("*") if f.is_file() and f not in left))
+        unsent = (run.checkpoint, run.report, run.path / ".lock")
+        return pack(run.path, (f for f in run.path.rglob("*") if f.is_file() and f not in unsent))
 
 
 @contextlib.contextmanager
@@ -89,13 +91,17 @@ def _cancellation() -> Iterator[threading.Event]:
 
 
 def _moved(origin: Origin, old: Path, new: Path) -> Origin:
+    """`origin` with the paths under `old` moved to `new`."""
+
     def move(address: str | None) -> str | None:
         inside = address is not None and Path(address).is_relative_to(old)
         return str(new / Path(str(address)).relative_to(old)) if inside else address
 
-    data = origin.model_dump()
+    data = origin.model_dump(exclude_unset=True)
     data["source"] = move(origin.source)
-    data["settings"]["teaching"]["teacher"] = move(origin.settings.teaching.teacher)
+    data["settings"]["algorithm"] = move(origin.settings.algorithm)
+    if teacher := origin.settings.teaching.teacher:
+        data["settings"]["teaching"]["teacher"] = move(teacher)
     return Origin.model_validate(data)
 
 
@@ -108,4 +114,5 @@ def _receive(data: bytes, folder: Path) -> None:
         partial.rename(folder)
     origin = RunFolder(folder).origin()  # of a run that this user started, on another machine
     record_task(origin.source, origin.settings.env_args)
+    remember(origin.settings.algorithm)
     write_report(RunFolder(folder))

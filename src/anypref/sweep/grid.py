@@ -13,11 +13,11 @@ from typing import Any
 
 from anypref.algorithms.algorithm import Facts
 from anypref.api.prepare import settle
-from anypref.config.resolve import flatten
+from anypref.config.resolve import BUDGETS, Layer, env_args_of, flatten
 from anypref.errors import AnyprefError, TooLargeError, unknown
 from anypref.report.comparison import INCIDENTAL
 from anypref.store.secrets import masked, scrubbed
-from anypref.sweep.inputs import TEACHER, Inputs, Layer, env_args_of, gather
+from anypref.sweep.inputs import TEACHER, Inputs, gather
 
 CELLS = 10_000
 
@@ -123,8 +123,8 @@ def _points(shared: Layer, grid: Layer) -> Iterator[Layer]:
     if empty := [key for key, values in axes.items() if not values]:
         raise AnyprefError(f"The grid gives {empty[0]} no values.")
     _require_few(math.prod(map(len, axes.values())))
-    if axes.keys() & {"steps", "episodes"}:  # a grid's budget replaces the shared one
-        shared = {key: value for key, value in shared.items() if key not in ("steps", "episodes")}
+    if axes.keys() & {*BUDGETS}:  # a grid's budget replaces the shared one
+        shared = {key: value for key, value in shared.items() if key not in BUDGETS}
     for values in itertools.product(*axes.values()):
         yield shared | flatten(dict(zip(axes, values, strict=True)))
 

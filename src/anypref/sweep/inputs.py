@@ -6,14 +6,12 @@ import os
 import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from anypref.api.teachers import PERSON
 from anypref.errors import AnyprefError, TooLargeError
 from anypref.logs import MINARI, is_log
 from anypref.store.digests import digest, imported, within
-
-Layer = dict[str, Any]  # settings by dotted key
 
 TEACHER = "teaching.teacher"
 SENT_BYTES = 2**30
@@ -21,13 +19,13 @@ SENT_BYTES = 2**30
 
 class Inputs(NamedTuple):
     home: Path  # the sweep file's folder, which relative paths start from
-    paths: tuple[tuple[str, str], ...]  # the settings that name a file, as seen from there
+    paths: tuple[tuple[str, str], ...]  # each setting that names a file, with its relative path
     files: tuple[Path, ...]
     digest: str  # of their contents
 
     @property
     def root(self) -> Path:
-        """The folder that a worker rebuilds a part of."""
+        """The deepest folder that holds them all. A worker copies its layout."""
         return Path(os.path.commonpath([self.home, *(file.parent for file in self.files)]))
 
     def packed(self) -> bytes:
@@ -65,11 +63,6 @@ def gather(
             raise AnyprefError(f"`files` names {pattern!r}, and nothing in {home} matches it.")
         files.update(f for match in matches for f in within(Path(os.path.normpath(home / match))))
     return Inputs(home, tuple(paths), tuple(sorted(files)), digest(files))
-
-
-def env_args_of(settings: Layer) -> dict[str, Any]:
-    prefix = "env_args."
-    return {key.removeprefix(prefix): v for key, v in settings.items() if key.startswith(prefix)}
 
 
 def pack(root: Path, files: Iterable[Path]) -> bytes:

@@ -9,11 +9,12 @@ import tempfile
 import threading
 from pathlib import Path
 
+from anypref.config.resolve import Layer, env_args_of
 from anypref.errors import AnyprefError
 from anypref.store.folder import RunFolder
 from anypref.store.named import is_code
 from anypref.store.secrets import scrubbed
-from anypref.sweep.inputs import TEACHER, Layer, env_args_of
+from anypref.sweep.inputs import TEACHER
 
 TRIES = 3  # for a process that is killed
 
@@ -21,7 +22,7 @@ TRIES = 3  # for a process that is killed
 def train(
     settings: Layer, folder: Path, home: Path, stop: threading.Event, gpu: str | None = None
 ) -> str | None:
-    """Finish the run in `folder`, from its checkpoint if it has one. Gives why it failed, if so."""
+    """Finish the run in `folder`, from its checkpoint if it has one. Returns any failure."""
     for _ in range(TRIES):
         status, output = _attempt(settings, folder, home, stop, gpu)
         if status == 0:
