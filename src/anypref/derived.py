@@ -60,7 +60,7 @@ def derived_spec(
 ) -> Spec:
     """The task as a learner sees it, with the totals so far and the step in its observations.
 
-    `objectives` picks among the task's own and the derived ones. `costs` are derived ones to lower.
+    `objectives` picks among the task's own and the derived ones. `costs` are to be minimised.
     """
     known = [*base.objectives, *definitions]
     if taken := [name for name in definitions if name in base.objectives]:
@@ -76,7 +76,7 @@ def derived_spec(
     columns = [i for i, name in enumerate(base.objectives) if remember_all or name in read]
     free = (None,) * len(columns)
     totals = Field(path=("totals",), kind="real", shape=(len(free),), low=free, high=free)
-    # Without chance one step can decide, and an integer gets an input for each of its values.
+    # In a deterministic task the exact step can matter, and an integer input is one-hot encoded.
     kind: Any = "integer" if remember_all and limit else "real"
     added = [totals] * bool(free) + [
         Field(path=("step",), kind=kind, shape=(), low=(0,), high=(limit,))

@@ -1,4 +1,4 @@
-"""Arithmetic on named numbers, as a user types it. It is parsed into a tree and never run."""
+"""Arithmetic on named numbers, as a user types it. It is parsed into a tree, and runs no code."""
 
 import ast
 import keyword
@@ -59,12 +59,9 @@ class Expression:
     """`known` holds the names that it may use, or is None for any. A comparison gives 0 or 1."""
 
     def __init__(self, text: str, known: Collection[str] | None, allow_cvar: bool = False) -> None:
-        self.text, self.known, self.allow_cvar = (
-            " ".join(text.splitlines()).strip(),
-            known,
-            allow_cvar,
-        )
-        self.names: list[str] = []  # that it reads, a CVaR under its own name
+        self.text = " ".join(text.splitlines()).strip()
+        self.known, self.allow_cvar = known, allow_cvar
+        self.names: list[str] = []  # the objectives and CVaRs that it reads
         self.cvars: dict[str, Cvar] = {}
         if len(self.text) > LONGEST:
             raise AnyprefError(

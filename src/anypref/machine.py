@@ -35,7 +35,7 @@ def gpus() -> list[str]:
 
 
 def _numbers(*files: str) -> list[int]:
-    """Those in some files of the control group. None if one is missing, or sets no limit."""
+    """The numbers in some cgroup files. Empty if one is missing, or sets no limit."""
     try:
         words = [word for name in files for word in (CGROUP / name).read_text().split()]
     except OSError:

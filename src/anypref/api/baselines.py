@@ -29,10 +29,10 @@ from anypref.spec import Spec
 Rule: TypeAlias = str | Path | Callable[..., Any]
 Rules: TypeAlias = Rule | Sequence[Rule] | Mapping[str, Rule]
 
-# Steps for all the policies and a few constant actions together, and for a rule. FEWEST episodes
-# are played whatever they cost.
+# The default number of episodes fits these steps, for all the policies and CONSTANTS constant
+# actions together, and RULE_STEPS for each rule.
 STEPS, COMPILED_STEPS, RULE_STEPS, CONSTANTS = 100_000, 1_000_000, 20_000, 4
-FEWEST, MOST, STEADY = 8, 256, 16
+FEWEST, MOST, MOST_DETERMINISTIC = 8, 256, 16  # episodes, whatever they cost
 
 
 def find_rules(given: Rules | None) -> dict[str, Callable[..., Any]]:
@@ -40,9 +40,10 @@ def find_rules(given: Rules | None) -> dict[str, Callable[..., Any]]:
     pairs: list[tuple[Any, Any]]
     if isinstance(given, Mapping):
         pairs = [*given.items()]
+    elif isinstance(given, Sequence) and not isinstance(given, str):
+        pairs = [(None, one) for one in given]
     else:
-        many = isinstance(given, Sequence) and not isinstance(given, str)
-        pairs = [(None, one) for one in (given if many else [given] * (given is not None))]  # type: ignore[union-attr]
+        pairs = [] if given is None else [(None, given)]
     rules: dict[str, Callable[..., Any]] = {}
     for name, rule in pairs:
         if isinstance(rule, str | Path):
@@ -84,14 +85,15 @@ def replay(
         if episodes is None:
             steps = STEPS if task.pure is None else COMPILED_STEPS
             affordable = min(steps / (len(table) + CONSTANTS), RULE_STEPS) / length
-            episodes = int(np.clip(affordable, FEWEST, MOST if sample_count(table) > 1 else STEADY))
+            most = MOST if sample_count(table) > 1 else MOST_DETERMINISTIC
+            episodes = int(np.clip(affordable, FEWEST, most))
         player = Player(simulator.batch, task.spec, settings.gamma, simulator.cap, derivation)
         showcase = Showcase(player, agent.model, table, length, task)
         showcase.afresh(episodes)
-        player, spent = dataclasses.replace(player, lanes=1), 0
+        player, spent = dataclasses.replace(player, num_envs=1), 0
         if logged:
             simulator.close()
-            own, spent = _own_terms(task), simulator.steps
+            own, spent = _untranslated(task), simulator.steps
             envs = own.host_batch(1, simulator.batch.limit, "evaluation")
             stack.callback(envs.close)
             player = dataclasses.replace(player, batch=envs, spec=own.spec)
@@ -102,8 +104,11 @@ def replay(
     return dataclasses.replace(run, metrics=metrics, playback=showcase.playback)
 
 
-def _own_terms(task: Task) -> Task:
-    """An agent from a log can have words for numbers, and fewer actions than the environment."""
+def _untranslated(task: Task) -> Task:
+    """The task with the environment's own observations and actions, which a rule expects.
+
+    An agent from a log can have words for numbers, and fewer actions than the environment.
+    """
     spec, recipe = task.spec, task.recipe
     if isinstance(translation := recipe.make, Translation):
         spec, recipe = translation.spec, recipe._replace(make=translation.make)

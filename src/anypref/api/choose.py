@@ -55,12 +55,12 @@ def choose_by_playing(
         if request.goal.discounted and agent.gamma < 1:
             raise
         raise UnmetError(f"{error} Training towards the goal may meet it: add --train.") from None
-    if choice.advice and not request.added and _holds_dents(agent):
+    if choice.advice and not request.added and _has_whole_front(agent):
         return replace(choice, advice="")
     return choice
 
 
-def _holds_dents(agent: Agent) -> bool:
+def _has_whole_front(agent: Agent) -> bool:
     """Whether the run found its task's whole Pareto front."""
     metrics = RunFolder(agent.path).metrics_so_far() if agent.path else {}
     return bool(metrics.get("training", {}).get("table", {}).get("whole_front"))

@@ -23,7 +23,7 @@ class Comparison:
         given: Mapping[str, list[Entry]] | None = None,
         own_reference: bool = False,
     ) -> None:
-        """With `own_reference`, the runs' reference point stands wherever `given` fronts lie."""
+        """`given` are other tools' fronts. They can lower the reference, unless `own_reference`."""
         groups.require_one_task(runs)
         self.runs, first = runs, runs[0]
         ours = named or groups.group(runs)
@@ -165,7 +165,7 @@ class Comparison:
         for rule in ("direct", "measured"):
             saved, returns = run.metrics[rule], run.arrays[rule][: len(weights)]
             exact = run.arrays.get("ccs", run.arrays.get("exact"))
-            # What was saved as a mean alone holds only if the run tried no other weights.
+            # A saved mean holds only if it is over exactly the weights that the runs share.
             rules[rule] = saved if saved["weights"] == len(weights) else {}
             tolerance = EXECUTED if "f1" in saved else None
             rules[rule] = rules[rule] | score_returns(weights, returns, exact, tolerance)

@@ -20,14 +20,14 @@ if TYPE_CHECKING:
     from anypref.logs.logged import Logged
     from anypref.training.offline import Split
 
-# In a run whose training has never seen the held-out rows. Format 1 runs trained on all rows.
+# This file marks a run that never saw the held-out rows. Format 1 runs trained on all rows.
 MARK = "held-out.json"
 
 
 def open_log(
     source: Source, layer: Mapping[str, Any], holding_out: bool | set[str | None]
 ) -> tuple["Split", Facts]:
-    """`layer` holds the settings by dotted key. `holding_out` can be what `holds_out` gives."""
+    """`holding_out` says whether to hold rows out. On resuming, it is what `holds_out` returns."""
     from anypref.logs.read import read_log
     from anypref.training.offline import Split
 
@@ -69,9 +69,9 @@ def learned_from_log(folder: RunFolder) -> bool:
 
 
 def holds_out(folder: RunFolder) -> set[str | None]:
-    """The logs whose held-out rows a stopped run has never seen, and None if it saw every row.
+    """For each seed that has trained, the fingerprint of the log that it held rows out of.
 
-    The set is empty if it has yet to train on any.
+    None stands for a seed that trained on every row.
     """
     further = folder.origin().settings.from_run is not None
     marks = [
@@ -83,9 +83,9 @@ def holds_out(folder: RunFolder) -> set[str | None]:
 
 
 def unseen_by(earlier: str | Path | None, address: str, layer: Mapping[str, Any]) -> bool:
-    """Whether a run that is trained further can't have seen the rows that this log holds out.
+    """Whether the `earlier` run surely never trained on the rows that this log holds out.
 
-    Another log may overlap with it, and the same one read in another way is split in another way.
+    A run on another log may have, as logs overlap. So may one that read this log in another way.
     """
     if earlier is None:
         return True

@@ -24,7 +24,7 @@ def goal_spec(searcher: Searcher, start: np.ndarray) -> Spec:
         definitions[names[-1]] = text
 
     def raised(name: str) -> str:
-        """The expression of what is maximised inside."""
+        """The objective as an expression to maximise, with a cost negated."""
         name = request.cvars[name].objective if name in request.cvars else name
         return f"-{name!r}" if name in goal.costs else repr(name)
 
@@ -38,7 +38,8 @@ def goal_spec(searcher: Searcher, start: np.ndarray) -> Spec:
         elif name not in names:
             names.append(name)
 
-    # Where all episodes are alike, a goal on their mean is one on each, which reaches into dents.
+    # In a deterministic task, a goal on the mean is a goal on each episode. That form can reach
+    # the concave parts of the front, which no weighted sum does.
     each = not (searcher.chance or goal.mix)
     if isinstance(goal.target, str) or not each or request.cvars:
         for column, slope in zip(goal.targets, _slopes(searcher), strict=True):
@@ -69,8 +70,9 @@ def _slopes(searcher: Searcher) -> list[int]:
 
 
 def _thresholds(searcher: Searcher, start: np.ndarray, name: str) -> list[float]:
-    """A CVaR is best served by avoiding shortfalls below its quantile, which is yet unknown. So
-    there are three: that of the starting policy, and two better ones.
+    """Guesses at the best policy's value at risk: the starting policy's, and two higher ones.
+
+    Maximising a CVaR is minimising the mean shortfall below that value.
     """
     request = searcher.request
     objective, share = request.cvars[name]

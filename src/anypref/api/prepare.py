@@ -57,7 +57,7 @@ def _with_budget(facts: Facts, *layers: Layer) -> Facts:
 def prepare_run(
     source: Source, layers: Sequence[Mapping[str, Any]], file: Layer | None = None
 ) -> Prepared:
-    """A preset can depend on the task and give it arguments, so settings resolve on both sides."""
+    """Settings resolve twice: a preset can give the task arguments, and defaults depend on it."""
     given, maker = merge(*map(flatten, layers)), find(source)
     chosen = merge(file or {}, given)
     functions = read_definitions(chosen.get("derive"))[1]
@@ -69,7 +69,7 @@ def prepare_run(
     pilot = cache(partial(fly, task))
     if task.spec.costs:
         refuse_negated_costs(task, pilot())
-    facts = facts_of(task, settings.shaping if hasattr(settings, "shaping") else 1, pilot)
+    facts = facts_of(task, getattr(settings, "shaping", 1), pilot)
     facts = replace(facts, derived=bool(settings.derive))
     given |= flatten({"env_args": task.saved_args})
     if learned_spec(task, settings).memory:
@@ -109,7 +109,7 @@ def facts_of(task: Task, shaping: float = 1, pilot: Any = None) -> Facts:
 
 
 def require_totals(task: Task, pilot: Any, gamma: float) -> None:
-    """What a policy that works towards an episode's totals needs."""
+    """A policy that works towards an episode's totals needs γ 1, and episodes that end."""
     if gamma < 1:
         raise AnyprefError(
             f"--derive and --pareto are of an episode's plain totals, so they need γ 1, not "
@@ -123,7 +123,7 @@ def require_totals(task: Task, pilot: Any, gamma: float) -> None:
 
 
 def _require_an_episode(task: Task, steps: int, pilot: Any) -> None:
-    """An endless task is learned from its steps, but one with an end must be seen to that end."""
+    """Refuse a budget that is shorter than one episode, unless the episodes never end."""
     if (shortest := int(pilot.lengths.min())) > steps and not pilot.cut:
         raise AnyprefError(
             f"A budget of {steps:,} steps is less than one episode of {task.maker.name}, which "

@@ -22,8 +22,8 @@ from anypref.evaluation.tails import training_totals
 from anypref.evaluation.trials import Trials, draw_seeds
 from anypref.store.folder import RunFolder
 
-STEPS, COMPILED_STEPS = 100_000, 1_000_000
-TRAINING_SHARE, MOST_STEPS = 0.4, 400_000
+STEPS, COMPILED_STEPS = 100_000, 1_000_000  # a search's budget
+TRAINING_SHARE, MOST_STEPS = 0.4, 400_000  # it grows to this share of training, up to a limit
 
 
 @dataclass
@@ -35,19 +35,18 @@ class Searcher:
     episodes: int | None
     seed: int
     own_task: bool  # whether the agent's front was measured on this task
-    chance: bool = False  # whether the task has shown any
+    chance: bool = False  # whether the task has proved stochastic
 
     @property
     def budget(self) -> int:
         return STEPS if self.task.pure is None else COMPILED_STEPS
 
     def budget_after(self, steps: float) -> int:
-        """A chance or a tail takes many episodes to confirm. A task that could afford that many
-        training steps can afford more of them.
-        """
+        """The budget after that many training `steps`. A probability or a CVaR needs more."""
         return int(np.clip(TRAINING_SHARE * steps, self.budget, max(self.budget, MOST_STEPS)))
 
     def among_own(self, searches: int = 1) -> Choice:
+        """Search the agent's own policies. That many `searches` share the risk of a false pass."""
         budget, goal = self.budget, self.request.goal
         rare = any(goal.objectives[column] in self.request.added for column in goal.columns)
         if rare and searches == 1 and self.agent.path is not None:
@@ -60,7 +59,7 @@ class Searcher:
         return answer(self.agent, self.request, *found)
 
     def among(self, trained: Model, steps: int) -> Choice:
-        """The second of two searches, after that many `steps` of training."""
+        """Search the policies that `steps` of training gave, as the second of two searches."""
         budget = self.budget_after(steps)
         with self.playing(trained, 5) as (trials, rng):
             known = trials.run(

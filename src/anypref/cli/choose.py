@@ -1,7 +1,6 @@
 """anypref choose"""
 
 import re
-import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -72,6 +71,7 @@ def choose(
     from anypref.agent.choice import require_replaceable
     from anypref.api.runs import load
     from anypref.config.resolve import read_assignments
+    from anypref.store.folder import RunFolder
 
     agent = load(run)
     if out:
@@ -106,9 +106,7 @@ def choose(
             ("--derive", derive),
         ):
             words += [word for text in given or () for word in (option, text)]
-        again = shlex.join(
-            ["anypref", "choose", _word(run), *words, *["--mix"] * mix, *where, "--train"]
-        )
+        again = RunFolder(run).command("choose", *words, *["--mix"] * mix, *where, "--train")
         offer = "" if train else f"\n  {again}"
         print(f"\n{printable(choice.advice)}{offer}", file=sys.stderr if json else sys.stdout)
 
@@ -127,6 +125,7 @@ def present(
 ) -> None:
     """Save a choice, and print it with its command. `where` holds the environment's options."""
     from anypref.api.choose import keep
+    from anypref.store.folder import RunFolder
 
     if not json:  # first, so that a folder that can't be written to doesn't lose it
         _print_returns(choice)
@@ -134,10 +133,10 @@ def present(
         choice.save(out)
     path = out or keep(choice, run)
 
-    def command(*words: str) -> str:
-        return shlex.join(["anypref", "run", _word(run), *words, *where])
+    def command(*words: str | Path) -> str:
+        return RunFolder(run).command("run", *words, *where)
 
-    exact = command("--choice", _word(path))
+    exact = command("--choice", path.expanduser())
     plain = choice.weights and command("--weights", ",".join(map(str, choice.weights.values())))
     if json:
         commands = {"file": str(path), "command": exact, "weights_command": plain}
@@ -146,12 +145,6 @@ def present(
     print(f"\nRun it with:\n  {exact}")
     if plain:
         print(f"These weights select the same policy:\n  {plain}")
-
-
-def _word(path: Path) -> str:
-    """A path that no command takes for an option."""
-    text = str(path.expanduser())
-    return f"./{text}" if text.startswith("-") else text
 
 
 def _print_returns(choice: "Choice") -> None:

@@ -64,4 +64,4 @@ def collect(
         f"Steps: {result['steps']:,}. Episodes: {result['episodes']:,}, of which "
         f"{result['terminated']:,} terminated.{taken * (not result['continuous'])}"
     )
-    print_table(["Objective", "mean undiscounted return"], result["undiscounted"].items(), left=1)
+    print_table(["Objective", "mean total"], result["undiscounted"].items(), left=1)

@@ -51,11 +51,11 @@ def learn(
         from_run: A finished run or an agent to train further, into a new folder.
         seed: The random seed, or the first of several.
         seeds: How many seeds to train.
-        gamma: The discount. Unset: 0.99, or 1 for your own task if its episodes end at one step.
+        gamma: The discount. Unset: 0.99, or 1 for your own task if it always ends at the same step.
         objectives: Names, as A,B. With a scalar reward, the keys of info that hold them. If
             it names a derived objective, the ones to learn.
         minimise: The objectives that are paid as positive costs, as A,B.
-        pareto: Fill the dents of a deterministic task's front with a network, by Chebyshev targets.
+        pareto: Also learn the concave parts of a deterministic task's front, by Chebyshev targets.
         column: ROLE=NAMES for a log whose columns have other names, as in action=choice.
         copies: Copies of the environment to step together.
         device: Where to train.

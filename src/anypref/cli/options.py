@@ -25,7 +25,10 @@ Algorithm = Annotated[
     Parameter(help="auto (the default), a name that `anypref algorithms` lists, or file.py:Name."),
 ]
 Preset = Annotated[
-    str | None, Parameter(help="paper: as in the algorithm's source. careful: explore little.")
+    str | None,
+    Parameter(
+        help="paper: as published. author: as in its author's code. careful: explore little."
+    ),
 ]
 Teacher = Annotated[
     str | None, Parameter(help="Who teaches: a run folder, file.py:function, or person.")
@@ -61,7 +64,7 @@ def refuse_selection_with_choice(selection: str | None, choice: Path | None) -> 
 
 
 def weights_from(words: list[str]) -> Any:
-    """Numbers in order, or NAME=NUMBER pairs, parted by commas or spaces."""
+    """Numbers in order, or NAME=NUMBER pairs, separated by commas or spaces."""
     items = [item.strip() for item in ",".join(words).strip("[]() ").split(",") if item.strip()]
     if not any("=" in item for item in items):
         return [_number(word) for item in items for word in item.split()]

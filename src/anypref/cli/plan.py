@@ -27,7 +27,7 @@ def plan(
     Args:
         source: A built-in name, an .npz file of arrays, or file.py:Name for an anypref.Tabular.
         gamma: The discount. Unset: 0.99, or 1 with --derive.
-        pareto: Give the whole Pareto front of a deterministic task, dents included.
+        pareto: Give the whole Pareto front of a deterministic task, concave parts included.
         objectives: With --derive, the objectives to plan for, as A,B. By default, all.
         minimise: The derived objectives in which lower is better, as A,B.
         max_episode_steps: With --derive, the time limit. By default, the task's own.

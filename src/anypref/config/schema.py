@@ -67,7 +67,7 @@ class Settings(Section):
     seeds: Annotated[int, Field(ge=1, le=1024)] = 1
     """How many seeds to train, counting up from `seed`."""
     gamma: Annotated[Share, AlsoCalled("discount", "discount_factor")] = 0.99
-    """The discount γ. Unset: 1 for your own task if all its episodes end at one step, else 0.99."""
+    """The discount γ. Unset: 0.99, or 1 for your own task if it always ends at the same step."""
     objectives: tuple[str, ...] | None = None
     """Names for the reward's components or, with a scalar reward, `reward` and keys of `info`."""
     minimise: Annotated[tuple[str, ...], AlsoCalled("minimize", "costs")] = ()

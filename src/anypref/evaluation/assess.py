@@ -15,7 +15,7 @@ from anypref.front.weights import rescale, sample_weights, unscale
 SEED = 2026  # every run is scored on the same weights and episodes
 WEIGHTS, COVERAGE_WEIGHTS = 5000, 2000
 FRONTIER_WEIGHTS = 256
-EXECUTED, PREDICTED = 1e-5, 0.2  # how near a return must be to count as a true one
+EXECUTED, PREDICTED = 1e-5, 0.2  # how near a return must be to a true one
 
 
 class Assessment(NamedTuple):
@@ -47,7 +47,7 @@ def assess(
     scores, played = _score_rules(agent, trials, episodes, exact)
     steady = not front.stderr.any()
     if "published" in arrays:
-        # The reference point is the one that the runs which don't beat it have.
+        # Keep the reference point that a run has when it doesn't beat the published front.
         scores |= score_front(front.returns, None, reference or _below(arrays["published"]), steady)
         volume = _unless_too_large(metrics.hypervolume, arrays["published"], scores["reference"])
         scores["front"] |= _distances(front.returns, arrays["published"])
@@ -76,7 +76,7 @@ def _beats(front: Policies, published: np.ndarray) -> bool:
 def _score_rules(
     agent: Agent, trials: Trials, episodes: int, exact: np.ndarray | None
 ) -> Assessment:
-    """Each selection rule's scores against the convex set `exact`. None if no steps are left."""
+    """Each selection rule's scores against the convex set `exact`. Empty if no steps are left."""
     model, policies = agent.model, agent.measured.front
     weights = evaluation_weights(len(agent.objectives))
     seeds = draw_seeds(np.random.default_rng(SEED), episodes)

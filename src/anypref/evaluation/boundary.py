@@ -115,18 +115,18 @@ def _explore(
     seeds: list[int],
     rng: np.random.Generator,
 ) -> Policies:
-    """`table`, and then the better policies near it. Shared seeds expose the duplicates."""
+    """`table`, and then better policies near it. On the same seeds, duplicates score the same."""
     model, end, known = trials.model, trials.simulator.steps + budget, len(table)
     goal, rules = request.goal, range(len(model.policy_type.rules))
     whole, used = _whole(trials, goal), request.depends(np.append(goal.targets, goal.columns))
-    # An objective that was made for this goal has a name of its own, and is never free.
+    # The objectives that the goal doesn't depend on. Those derived for it always matter.
     free = [name in goal.objectives and name not in used for name in model.spec.objectives]
 
     def best_of(*tables: Policies) -> Policies:
         joined = Policies.join(*tables)
         rows = np.flatnonzero(whole(joined))
         if len(rows):
-            # What beats a policy by luck must not remove the fallback.
+            # With noise, a dominated policy is kept, because the other may only have been lucky.
             keep = distinct if trials.tails.chance else non_dominated
             rows = rows[keep(joined[rows].estimate(goal.discounted).mean)]
         return joined[np.union1d(rows, np.arange(known))]

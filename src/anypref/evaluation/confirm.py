@@ -10,23 +10,28 @@ from anypref.evaluation.trials import Trials, draw_seeds
 from anypref.front.goal import Goal
 from anypref.front.intervals import Estimate
 
-# Multiples of the step budget: one candidate's first look, and all tests' second looks.
+# A test is a first look at a candidate on fresh episodes and, if that is close, a second look.
+# These multiples of the step budget pay for one first look, and for all the second looks.
 TESTING, SPARE = 0.2, 1.2
 SCREENINGS, LOOKS = 64, 2
-# For each attempt, by how many standard errors an untested candidate is taken to be worse than it
-# looks. It gets the benefit of the doubt at first, and the last attempts are safe ones.
+# For each test, by how many standard errors an untested candidate is taken to be worse than it
+# looks. The first tests go to candidates near the bounds, and the last ones to safe candidates.
 BOLD, SAFE = (-0.5, 0.5, 1.5), (2.0, 3.0)
 ATTEMPTS = len(BOLD) + len(SAFE)
-RISK = 0.01  # that any look of any attempt passes a policy that misses a bound
-TAIL = RISK / ATTEMPTS / LOOKS
-RACERS = 32
-ONE_SIGMA = 0.16
-# The most episodes in a first look. A task that shows no chance may hide a rare mishap.
-MOST, STEADY = 4096, 1024
+RISK = 0.01  # the chance that any look of any test passes a policy that misses a bound
+TAIL = RISK / ATTEMPTS / LOOKS  # each look's share of it, by Bonferroni's correction
+RACERS = 32  # the candidates that successive halving starts with
+ONE_SIGMA = 0.16  # a normal distribution's tail beyond one standard deviation
+# The most episodes in a first look. A task that seems deterministic may still hide a rare event.
+MOST, MOST_DETERMINISTIC = 4096, 1024
 
 
 class Contest:
-    """`whole` says which policies were played far enough to count."""
+    """The candidates in `table`, and the tests that they have had.
+
+    `whole` says which policies were played far enough to count. `episodes` fixes a test's size,
+    and that many `searches` share RISK.
+    """
 
     def __init__(
         self,
@@ -42,9 +47,9 @@ class Contest:
         self.tail = TAIL / searches
         self.trials, self.table, self.goal, self.whole, self.rng = trials, table, goal, whole, rng
         self.fresh = np.zeros(len(table), bool)  # the rows that hold a test's episodes alone
-        least, most = (32, MOST) if trials.tails.chance else (2, STEADY)
+        least, most = (32, MOST) if trials.tails.chance else (2, MOST_DETERMINISTIC)
         self.first_look = episodes or int(np.clip(TESTING * budget / trials.length, least, most))
-        # A number that the user gave is kept to.
+        # The episodes left for second looks. There are none if the user fixed a test's size.
         self.spare = 0 if episodes else int(min(SPARE * budget / trials.length, 8 * MOST))
 
     @property
@@ -53,7 +58,7 @@ class Contest:
         return self.first_look + self.spare // 2
 
     def screen(self, budget: float) -> None:
-        """Double the episodes of the most promising candidate, until one keeps its promise."""
+        """Double the episodes of the most promising candidate, until one stays best with enough."""
         start, enough = self.trials.simulator.steps, self.first_look // 2
         for count in range(SCREENINGS):
             used = max((self.trials.simulator.steps - start) / budget, count / SCREENINGS)
@@ -82,28 +87,28 @@ class Contest:
     def near(self) -> bool:
         """Whether any candidate may yet meet the bounds."""
         estimate = self._estimate()
-        hope = -estimate.margins(self.tail)[::-1]
-        return bool((self.goal.room(estimate.mean, hope) >= 0).all(axis=1).any())
+        optimistic = -estimate.margins(self.tail)[::-1]
+        return bool((self.goal.room(estimate.mean, optimistic) >= 0).all(axis=1).any())
 
     def shares(self) -> np.ndarray | None:
         """The tested policies' shares in the best answer that passed, if any did."""
         estimate, fresh = self._estimate(), self.fresh
-        doubt = estimate.margins(self.tail)
-        return self.goal.solve(estimate.mean[fresh], doubt[:, fresh]) if fresh.any() else None
+        margins = estimate.margins(self.tail)
+        return self.goal.solve(estimate.mean[fresh], margins[:, fresh]) if fresh.any() else None
 
     def result(self) -> tuple[Policies, np.ndarray]:
-        """The tested policies with those shares, or a refusal."""
+        """The tested policies and their `shares`. Raises UnmetError if no answer passed."""
         if (shares := self.shares()) is not None:
             return self.trials.tails.widen(self.table)[self.fresh], shares
         estimate = self._estimate()
-        values, doubt = estimate.mean, estimate.margins(self.tail)
+        values, margins = estimate.mean, estimate.margins(self.tail)
         # Those never tested may look good by luck, and would make the refusal contradict itself.
-        shown = self.fresh | (self.goal.room(values, doubt) < 0).any(axis=1)
+        shown = self.fresh | (self.goal.room(values, margins) < 0).any(axis=1)
         shown |= not shown.any()
-        raise self.goal.refusal(values[shown], doubt[:, shown], "measured", self.tail)
+        raise self.goal.refusal(values[shown], margins[:, shown], "measured", self.tail)
 
     def test(self, cautions: tuple[float, ...]) -> None:
-        """Test the best answer afresh until it consists of tested rows."""
+        """Test the best answer on fresh episodes, at each caution, until all of it is tested."""
         for caution in cautions:
             rows = self._promising(caution)
             if not len(untested := rows[~self.fresh[rows]]):
@@ -120,8 +125,8 @@ class Contest:
         estimate = self._estimate()
 
         def clears(episodes: int) -> bool:
-            doubt = estimate.projected(episodes).margins(self.tail)
-            return bool((self.goal.room(estimate.mean, doubt)[row] >= 0).all())
+            margins = estimate.projected(episodes).margins(self.tail)
+            return bool((self.goal.room(estimate.mean, margins)[row] >= 0).all())
 
         if not self.spare or clears(self.first_look) or not clears(4 * self.most):
             return 0
@@ -133,14 +138,14 @@ class Contest:
     def _promising(self, caution: float) -> np.ndarray:
         """The rows of the best answer that should pass, if untested ones are `caution` σ worse."""
         estimate, fresh = self._estimate(), self.fresh[:, None]
-        doubt = np.where(
+        margins = np.where(
             fresh, estimate.margins(self.tail), estimate.projected(self.most).margins(self.tail)
         )
         sigma = estimate.margins(ONE_SIGMA) * ~fresh
         for level in np.arange(caution, -3.5, -1):
-            # Hope lies on the other side of the mean from doubt.
-            luck = level * (sigma if level > 0 else sigma[::-1])
-            if (shares := self.goal.solve(estimate.mean, doubt + luck)) is not None:
+            # A negative level is optimism, which takes the margin on the mean's other side.
+            shift = level * (sigma if level > 0 else sigma[::-1])
+            if (shares := self.goal.solve(estimate.mean, margins + shift)) is not None:
                 return np.flatnonzero(shares)
         return np.zeros(0, int)
 

@@ -1,13 +1,15 @@
 """Keep single episodes of the policies, for their spread and for a typical one."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
+from anypref.agent.model import Model
 from anypref.agent.selection import Policies
+from anypref.derived import Derivation
 from anypref.evaluation.simulator import Episodes, Simulator
 
-SAMPLES, SAMPLE_VALUES = 200, 150_000  # kept of each policy's episodes, and in all
+SAMPLES, SAMPLE_VALUES = 200, 150_000  # the most episodes of a policy, and numbers in all
 
 
 def sample_count(table: Policies) -> int:
@@ -25,10 +27,17 @@ def typical(samples: np.ndarray) -> np.ndarray:
 class Recorder(Simulator):
     """It keeps the episodes that measuring plays, so that their spread costs no further steps."""
 
-    recorded: list[tuple[np.ndarray, Any, Episodes]] | None = None
+    recorded: list[tuple[np.ndarray, Sequence[int], Episodes]] | None = None
 
-    def play(self, model: Any, conditions: np.ndarray, seeds: Any, *more: Any, **named: Any) -> Any:
-        episodes = super().play(model, conditions, seeds, *more, **named)
+    def play(
+        self,
+        model: Model,
+        conditions: np.ndarray,
+        seeds: Sequence[int],
+        until: float,
+        derivation: Derivation | None,
+    ) -> Episodes:
+        episodes = super().play(model, conditions, seeds, until, derivation)
         if self.recorded is not None:
             self.recorded.append((conditions, seeds, episodes))
         return episodes
@@ -46,9 +55,8 @@ class Recorder(Simulator):
                 if (row := rows.get(condition.tobytes())) is not None and found[row] < wanted[row]:
                     # Several weights can name one policy, which then meets the same seeds again.
                     new = ~np.isin(played, seeds[row, : found[row]])
-                    taken = np.flatnonzero(episodes.lengths[index] * new)[
-                        : wanted[row] - found[row]
-                    ]
+                    usable = np.flatnonzero(episodes.lengths[index] * new)
+                    taken = usable[: wanted[row] - found[row]]
                     place = row, found[row] + np.arange(len(taken))
                     samples[place], seeds[place] = sums[index, taken], np.take(played, taken)
                     found[row] += len(taken)

@@ -39,14 +39,18 @@ class Player:
     cap: int
     derivation: Derivation | None
     until: float = math.inf  # the batch's step count that no episode may pass
-    lanes: int | None = None  # how many of the batch's copies to use, if not all
+    num_envs: int | None = None  # how many of the batch's copies to use, if not all
 
     @property
     def room(self) -> float:
+        """The steps that are left before `until`."""
         return max(self.until - self.batch.steps, 0)
 
     def each(self, act: Act, count: int, seeds: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Sums [2, count, seeds, M] and lengths. If the steps run out, the last seeds lack them."""
+        """The sums [2, count, seeds, M] and lengths of `count` policies from each seed.
+
+        If the steps run out, the sums of the last seeds are NaN.
+        """
         played = self.play(act, np.tile(np.arange(count), len(seeds)), np.repeat(seeds, count))
         sums = played.sums.reshape(2, len(seeds), count, played.sums.shape[-1])
         return sums.swapaxes(1, 2), played.lengths.reshape(len(seeds), count).T
@@ -60,7 +64,7 @@ class Player:
         while (start := stop) < len(who) and self.room:
             # Begin as many as can surely end. If none can, begin all, as the short ones may.
             sure = self.room / min(2 * lengths.max() or horizon, horizon)
-            count = min(self.lanes or self.batch.lanes, len(who) - start, self.room)
+            count = min(self.num_envs or self.batch.lanes, len(who) - start, self.room)
             live = np.arange(int(min(count, sure) if sure >= 1 else max(count, 1)))
             stop += len(live)
             observation = self.batch.reset(seeds[start + live].tolist())

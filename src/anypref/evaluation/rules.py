@@ -15,7 +15,7 @@ from anypref.spec import Observation
 
 
 def by_rule(name: str, rule: Callable[..., Any], player: Player) -> Act:
-    """`player` uses one lane, so that a rule with a state of its own sees each episode in order."""
+    """`player` must use one copy, so that a stateful rule sees each episode's steps in order."""
     try:
         wanted = [*inspect.signature(rule).parameters][1:]
     except ValueError:  # a function that is written in C
@@ -84,7 +84,7 @@ def by_constant(actions: np.ndarray) -> Act:
 def constant_actions(space: ActionSpace, taken: list[np.ndarray], count: int) -> np.ndarray:
     """Up to `count` flat actions to try. `taken` holds the actions [steps, parts] of policies.
 
-    Each policy's usual action comes first, because a policy that is constant beats no constant.
+    Each policy's usual action comes first, so that a policy that has collapsed to it is noticed.
     """
     rng, usual = np.random.default_rng(0), []
     for steps in taken[:: 1 + len(taken) // (4 * count)]:

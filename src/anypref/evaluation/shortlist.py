@@ -11,7 +11,7 @@ from anypref.front.weights import spread_weights
 
 WEIGHTS = 64
 RESOLUTION = 0.002  # predictions nearer than this share of each range count as one policy
-DENTS = 0.25  # how much a gap in the front counts beside a loss of utility
+GAPS = 0.25  # how much a gap in the front counts beside a loss of utility
 
 
 def undominated(policies: Policies) -> Policies:
@@ -25,10 +25,10 @@ def undominated(policies: Policies) -> Policies:
 
 
 def shortlist(policies: Policies, count: int, episodes: int) -> Policies:
-    """At most `count`, no two of which `episodes` each would fail to tell apart.
+    """At most `count` policies that differ by more than the noise of `episodes` each.
 
     The best in each objective come first. Each next one adds most to the utility over spread
-    weights, and to how near the list comes to every other policy, so that dents are kept too.
+    weights, and to how near the list comes to every other policy, which keeps concave parts.
     """
     policies = undominated(policies)
     points, deviation = _points(policies)
@@ -36,7 +36,7 @@ def shortlist(policies: Policies, count: int, episodes: int) -> Policies:
     utility = spread_weights(WEIGHTS, objectives) @ points[:, :objectives].T
     targets = points[:: 1 + len(points) // 256]
     nearness = np.array([(points - target).min(axis=1).clip(max=0) for target in targets])
-    benefit = np.concatenate([utility / len(utility), DENTS * nearness / len(nearness)])
+    benefit = np.concatenate([utility / len(utility), GAPS * nearness / len(nearness)])
     noise = 2 * deviation / np.sqrt(episodes) + FLOAT32_ROUNDING
     leaders = (points[:, :objectives] + 1e-3 * points.mean(axis=1, keepdims=True)).argmax(axis=0)
     chosen: list[int] = []

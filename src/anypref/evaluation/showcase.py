@@ -19,11 +19,15 @@ from anypref.evaluation.versus import against_constants, front_ranges, importanc
 from anypref.spec import Spec
 from anypref.store.secrets import scrubbed
 
-TRACE, ALL_TRACES, SHORT_TRACE = 400, 12_000, 50  # steps
-ALL_SCREENING, ALL_PAIRS = 4_000, 8_000  # steps that are enough, unless episodes are long
+# The steps that are traced: at most of one episode, at most in all, and at least of one episode.
+TRACE, ALL_TRACES, SHORT_TRACE = 400, 12_000, 50
+# The steps for screening constant actions and for paired episodes, unless episodes are long.
+ALL_SCREENING, ALL_PAIRS = 4_000, 8_000
 TRACING, SCREENING = 0.35, 0.4  # shares of the steps that are left
-CONSTANTS, SCREENED, FEWEST_PAIRS, PAIRS, STEADY_PAIRS = 32, 4, 8, 32, 3
-PAIRED_POLICIES, SHOWN_INPUTS = 8, 12
+CONSTANTS, SCREENED = 32, 4  # the most constant actions to try, and the episodes for each
+FEWEST_PAIRS, PAIRS, STEADY_PAIRS = 8, 32, 3  # paired episodes: with noise, and without any
+PAIRED_POLICIES = 8  # the most that are compared with constant actions on a noisy task
+SHOWN_INPUTS = 12  # the most elements of the observation that a trace keeps
 
 
 def paired_seeds(count: int) -> list[int]:
@@ -56,7 +60,7 @@ class Showcase:
     def after_measuring(self, samples: np.ndarray, seeds: np.ndarray) -> None:
         """Within the player's steps. `samples` are episodes of measuring, from `seeds`."""
         try:
-            self._portray(samples, seeds)
+            self._trace_typical(samples, seeds)
             actions, cost = self._screen()
             if not len(actions):
                 return
@@ -73,7 +77,7 @@ class Showcase:
                 totals = np.where(table.played_out[:, None], table.estimate(False).mean, np.nan)
                 sums = np.stack([table.returns, totals])[:, :, None]
             self._pair(rows, sums, actions, paired_seeds(int(count)))
-        except AnyprefError as fault:  # the agent is measured, and must not be lost to this
+        except AnyprefError as fault:  # a failing baseline must not lose the measured agent
             self.constants["error"] = scrubbed(str(fault), self.task.env_args)
 
     def afresh(self, episodes: int) -> None:
@@ -81,10 +85,10 @@ class Showcase:
         rows, seeds = np.arange(len(self.table)), paired_seeds(episodes)
         sums = self._play_policies(rows, seeds if self.noisy else seeds[:1])
         if np.isnan(sums[0]).any():
-            raise undefined("a policy")
+            raise _undefined("a policy")
         shown = sums[int(self.table.played_out.all() and not np.isnan(sums[1]).any())]
         shown = shown[:, : sample_count(self.table)]
-        self._portray(shown, np.tile(seeds, (len(rows), 1)))
+        self._trace_typical(shown, np.tile(seeds, (len(rows), 1)))
         self.playback = replace(self.playback, rows=rows, policies=sums)
         try:
             self._pair(rows, sums, self._screen()[0], seeds)
@@ -92,11 +96,11 @@ class Showcase:
             self.constants["error"] = scrubbed(str(fault), self.task.env_args)
 
     def add_rules(self, player: Player, rules: Mapping[str, Act], episodes: int) -> None:
-        """After `afresh`. `player` speaks the environment's own terms."""
+        """After `afresh`. `player` has the environment's own observations and actions."""
         played = [player.each(act, 1, paired_seeds(episodes))[0] for act in rules.values()]
         for name, sums in zip(rules, played, strict=True):
             if np.isnan(sums[0]).any():
-                raise undefined(f"the baseline {name}")
+                raise _undefined(f"the baseline {name}")
         before = self.playback
         constants = [before.baselines] if before.names else []
         self.playback = replace(
@@ -111,7 +115,7 @@ class Showcase:
             every = [self._traces, *((rollouts, shown) for rollouts in traces)]
             self.playback = _with_traces(self.playback, player.spec, every)
 
-    def _portray(self, samples: np.ndarray, seeds: np.ndarray) -> None:
+    def _trace_typical(self, samples: np.ndarray, seeds: np.ndarray) -> None:
         """Trace each policy's typical episode or, if the steps are few, the start of it."""
         room, count = min(TRACING * self.player.room, ALL_TRACES), len(samples)
         self._traced = int(np.clip(room / count, SHORT_TRACE, TRACE))
@@ -157,7 +161,8 @@ class Showcase:
         self, rows: np.ndarray, sums: np.ndarray, actions: np.ndarray, seeds: list[int]
     ) -> None:
         theirs = self.player.each(by_constant(actions), len(actions), seeds)[0]
-        if np.isinf(self.player.until):  # a constant with no value is left out, and no episode
+        # Without a step limit, NaN means an undefined derived objective: drop the action.
+        if np.isinf(self.player.until):
             valued = ~np.isnan(theirs[0]).any(axis=(1, 2))
             actions, theirs = actions[valued], theirs[:, valued]
         whole = ~(np.isnan(theirs[0]).any(axis=(0, 2)) | np.isnan(sums[0]).any(axis=(0, 2)))
@@ -177,7 +182,7 @@ class Showcase:
         return self.player.each(act, len(rows), seeds)[0]
 
     def _weights(self) -> np.ndarray:
-        """Off the corners, where an action that is worse in all else could win a tie."""
+        """None is zero, or an action that is worse in that objective could win a tie."""
         return (importances(self.table.returns.shape[1]) + 1e-6) / front_ranges(self.table)
 
     def _name(self, flat: np.ndarray) -> str:
@@ -192,7 +197,7 @@ class Showcase:
 def _with_traces(
     playback: Playback, spec: Spec, played: list[tuple[Rollouts, np.ndarray]]
 ) -> Playback:
-    """From the policies' traces and then each rule's, with the one to show for each policy."""
+    """`played` has the policies' rollouts and then each rule's, with each policy's row in them."""
     blocks, start = [], 0
     spans = np.zeros((len(played), len(playback.condition), 3), int)
     for (rollouts, shown), span in zip(played, spans, strict=True):
@@ -219,7 +224,7 @@ def _by_frequency(values: np.ndarray) -> np.ndarray:
     return distinct[np.argsort(-counts, kind="stable")]
 
 
-def undefined(who: str) -> AnyprefError:
+def _undefined(who: str) -> AnyprefError:
     return AnyprefError(
         f"A derived objective has no finite value in an episode of {who}. Define it for every "
         "episode, as in log(1 + x) or x / max(y, 1)."

@@ -1,7 +1,7 @@
 """Roll out many policies at little more than the cost of their distinct trajectories.
 
 Policies that share a seed share one episode for as long as they choose the same actions. Those
-that part from it wait as a branch, and a later episode replays the actions up to that point.
+that act otherwise are queued as a branch, and a later episode replays the actions up to there.
 """
 
 import bisect
@@ -18,21 +18,22 @@ from anypref.derived import Derivation
 from anypref.envs.task import Task
 from anypref.spec import Observation, Outcome
 
-# From observations [B], the numbers of the policies [B, W], and their episodes' totals [B, M] and
-# step [B], to their actions [B, W, ...].
+# (observations [B], policy indices [B, W], totals so far [B, M], step [B]) -> actions [B, W, ...].
 Act = Callable[[Observation, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 # These bound the memory of one call of the network.
-CELLS = 4096  # lanes × policies
+CELLS = 4096  # environment copies × policies
 VALUES = 2**24  # those × the action values of each
 COPIES, SLOW_COPIES = 16, 4
-SLOW_STEP = 0.002  # seconds, beside which the network's call costs little
+SLOW_STEP = 0.002  # seconds. Beside a slower step, the network's call costs little
 
 
 class Batch(Protocol):
-    lanes: int
-    limit: int
-    steps: int
+    """Copies of an environment that step together. `live` holds the indices of those to step."""
+
+    lanes: int  # the number of copies
+    limit: int  # on an episode's steps
+    steps: int  # taken so far
 
     def reset(self, seeds: Sequence[int]) -> Observation: ...
     def step(self, actions: np.ndarray, live: np.ndarray) -> Outcome: ...
@@ -49,8 +50,8 @@ class Episodes(NamedTuple):
 
 class _Branch(NamedTuple):
     episode: int
-    members: np.ndarray
-    actions: np.ndarray = np.zeros(0, np.int32)
+    members: np.ndarray  # the policies that have acted alike so far
+    actions: np.ndarray = np.zeros(0, np.int32)  # to replay
     seen: bytes = b""  # the observation and returns before the last of those actions
 
 
@@ -90,7 +91,7 @@ class Simulator:
         # About how many numbers a network works through to pick one policy's action.
         self.values = self.actions.size * (self.objectives + 16)
         self.cells = int(np.clip(VALUES // self.values, 16, CELLS))
-        self.repeatable = not self.actions.continuous  # or policies would part at the first step
+        self.repeatable = not self.actions.continuous  # continuous actions never coincide
         self.capped = 0  # episodes that our cap, and not the task, ended
         self.shortest = self.longest = 0  # of the episodes so far
 
@@ -148,10 +149,10 @@ class Simulator:
                 width = len(waiting[-1].members)
                 # Only episodes that can end are begun, or the short ones would be favoured.
                 affordable = max(1, room / (self.longest or self.cap))
-                lanes = int(min(self.batch.lanes, self.cells // width, affordable))
-                wave = [b for b in waiting[-lanes:] if 2 * len(b.members) + 8 >= width]
+                num_envs = int(min(self.batch.lanes, self.cells // width, affordable))
+                wave = [b for b in waiting[-num_envs:] if 2 * len(b.members) + 8 >= width]
                 del waiting[-len(wave) :]
-                for branch in self._wave(wave, act, seeds, episodes, until):
+                for branch in self._play_branches(wave, act, seeds, episodes, until):
                     bisect.insort(waiting, branch, key=_size)
         except _NotRepeatableError:
             # Sharing would now favour the episodes in which policies happen to agree.
@@ -159,25 +160,25 @@ class Simulator:
             return self.run(act, count, seeds, until)
         return episodes
 
-    def _wave(
+    def _play_branches(
         self, wave: list[_Branch], act: Act, seeds: Sequence[int], episodes: Episodes, until: float
     ) -> list[_Branch]:
-        """Play each branch in a lane. Fills `episodes`, and returns the branches that parted."""
+        """Play each branch in a copy. Fills `episodes`, and returns the branches that split off."""
         sizes = np.array([len(branch.members) for branch in wave])
         members = np.stack([np.resize(branch.members, sizes.max()) for branch in wave])
         following = np.arange(sizes.max()) < sizes[:, None]
         known = np.array([len(branch.actions) for branch in wave])
         history = self.actions.blank(self.cap, len(wave))
-        for lane in np.flatnonzero(known):
-            history[: known[lane], lane] = wave[lane].actions
+        for env in np.flatnonzero(known):
+            history[: known[env], env] = wave[env].actions
         returns, totals = np.zeros((2, len(wave), self.objectives))
         observation = self.batch.reset([seeds[branch.episode] for branch in wave])
 
-        def fingerprint(lane: int) -> bytes:
+        def fingerprint(env: int) -> bytes:
             parts = (observation.vector, *observation.images, observation.mask, returns)
-            return b"".join(part[lane].tobytes() for part in parts)
+            return b"".join(part[env].tobytes() for part in parts)
 
-        parted, live, replayed, shared = [], np.arange(len(wave)), known.max(), sizes.max() > 1
+        split, live, replayed, shared = [], np.arange(len(wave)), known.max(), sizes.max() > 1
         for step, actions in enumerate(history):
             if self.steps + len(live) > until and not len(live := live[: int(until - self.steps)]):
                 break
@@ -185,7 +186,7 @@ class Simulator:
             if step < replayed:
                 replaying, free = live[known[live] > step], live[known[live] <= step]
                 due = replaying[known[replaying] == step + 1]
-                strayed = any(fingerprint(lane) != wave[lane].seen for lane in due)
+                strayed = any(fingerprint(env) != wave[env].seen for env in due)
                 if strayed or not observation.mask[replaying, actions[replaying]].all():
                     raise _NotRepeatableError
             if len(free):
@@ -196,12 +197,12 @@ class Simulator:
                 if shared and (leaving := following[free] & (chosen != chosen[:, :1])).any():
                     following[free] &= ~leaving
                     for row in np.flatnonzero(leaving.any(axis=1)):
-                        lane = free[row]
-                        episode, seen = wave[lane].episode, fingerprint(lane)
+                        env = free[row]
+                        episode, seen = wave[env].episode, fingerprint(env)
                         for action in np.unique(chosen[row, leaving[row]]):
-                            group = members[lane, leaving[row] & (chosen[row] == action)]
-                            route = np.append(history[:step, lane], action)
-                            parted.append(_Branch(episode, group, route, seen))
+                            group = members[env, leaving[row] & (chosen[row] == action)]
+                            route = np.append(history[:step, env], action)
+                            split.append(_Branch(episode, group, route, seen))
                     members, following = _packed(members, following)
             observation, reward, terminated, truncated = self.batch.step(actions, live)
             reward = reward[live].astype(float)
@@ -209,19 +210,19 @@ class Simulator:
             totals[live] += reward
             over = terminated | truncated
             ended = over[live] | (step + 1 == self.cap)
-            for lane in live[ended]:
-                if known[lane] > step + 1:
+            for env in live[ended]:
+                if known[env] > step + 1:
                     raise _NotRepeatableError
-                place = members[lane, following[lane]], wave[lane].episode
-                results = returns[lane], totals[lane], step + 1, terminated[lane], not over[lane]
+                place = members[env, following[env]], wave[env].episode
+                results = returns[env], totals[env], step + 1, terminated[env], not over[env]
                 for array, result in zip(episodes, results, strict=True):
                     array[place] = result
-                self.capped += not over[lane]
+                self.capped += not over[env]
                 self.shortest = min(self.shortest or self.cap, step + 1)
                 self.longest = max(self.longest, step + 1)
             if not len(live := live[~ended]):
                 break
-        return parted
+        return split
 
 
 def _size(branch: _Branch) -> int:
@@ -229,7 +230,7 @@ def _size(branch: _Branch) -> int:
 
 
 def _packed(members: np.ndarray, following: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The grid without the policies that have parted, on which the network would waste its work."""
+    """The grid without the policies that have split off, which would waste the network's work."""
     order = np.argsort(~following, axis=1, kind="stable")[:, : following.sum(axis=1).max()]
     return np.take_along_axis(members, order, 1), np.take_along_axis(following, order, 1)
 

@@ -21,7 +21,7 @@ def draw_seeds(rng: np.random.Generator, count: int) -> list[int]:
 
 
 def thinned(weights: int, episodes: int) -> int:
-    """How many of some weights to try. Past 32 episodes each, the network's work is held level."""
+    """How many of some weights to try. Past 32 episodes each, fewer are, to bound the work."""
     return max(1, min(weights, 32 * weights // episodes))
 
 

@@ -40,7 +40,7 @@ def is_link(path: Path) -> bool:
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path to write to. It is flushed and renamed to `path` only if all goes well.
 
-    Its name is random, so no other writer shares it and no link can lie in wait there. Renaming
+    Its name is random, so no other writer shares it and no link can be planted there. Renaming
     replaces a link at `path`, and leaves the link's target alone.
     """
     partial = path.with_name(f".{path.name}.{secrets.token_hex(8)}.partial")
@@ -53,9 +53,7 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         partial.replace(path)
     except (OSError, safetensors.SafetensorError) as error:
-        raise AnyprefError(
-            f"Cannot write {path}: {error}. What was saved before is unchanged."
-        ) from error
+        raise _unwritable(path, error) from error
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
@@ -118,6 +116,10 @@ def unreadable(path: Path, error: object) -> AnyprefError:
     return AnyprefError(f"{path} is truncated or damaged: {error}")
 
 
+def _unwritable(path: Path, error: object) -> AnyprefError:
+    return AnyprefError(f"Cannot write {path}: {error}. What was saved before is unchanged.")
+
+
 def _versioned(path: Path, data: Any) -> dict[str, Any]:
     version = data.pop("format", None) if isinstance(data, dict) else None
     if not isinstance(version, int):
@@ -166,9 +168,7 @@ def append_csv(path: Path, rows: Iterable[Sequence[Any]], keep_bytes: int) -> in
             os.fsync(file.fileno())
             return file.tell()
     except OSError as error:
-        raise AnyprefError(
-            f"Cannot write {path}: {error}. What was saved before is unchanged."
-        ) from error
+        raise _unwritable(path, error) from error
 
 
 def beside(objectives: Sequence[str], *columns: str) -> list[str]:

@@ -125,7 +125,7 @@ class RunFolder:
         file = self.path / ".lock"
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            self._require_no_way_out()
+            self._guard_subfolders()
             if is_link(file):  # locking empties the file
                 file.unlink(missing_ok=True)
             lock = filelock.FileLock(file, timeout=-1 if wait else 0)
@@ -144,7 +144,7 @@ class RunFolder:
         finally:
             lock.release()
 
-    def _require_no_way_out(self) -> None:
+    def _guard_subfolders(self) -> None:
         """Other libraries write into these folders, and they follow links."""
         for name in (self.agent.name, "earlier", "tensorboard"):
             self.inside(name)

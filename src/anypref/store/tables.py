@@ -23,7 +23,7 @@ Known: TypeAlias = Callable[[str], bool]  # whether a cell is a name that the he
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unpacked
 TOTALS = ("total", "totals", "subtotal", "grand total")  # what the row of sums is called
 NO_VALUE = ("", "n/a", "#n/a", "null", "#div/0!", "#value!", "#ref!", "#num!")
-NO_NUMBER = (*NO_VALUE, "na", "-", "–", "—", "?")  # among words, these may be words
+NO_NUMBER = (*NO_VALUE, "na", "-", "–", "—", "?")  # in a column of words, these are words too
 _HEAD_CHARACTERS = 2**20
 _HEAD_ROWS = 200  # in which to look for the header
 _NUMBER = re.compile(r"\s*[+−-]?[\d.,][\d.,:/ eET+-]*")
@@ -197,7 +197,7 @@ def _find_header(rows: list[list[str]], known: Known) -> int:
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if max(filled, default=0) < 2:
         raise AnyprefError(
-            "There is no header: no line has names parted by commas, semicolons, tabs or bars."
+            "There is no header: no line has names separated by commas, semicolons, tabs or bars."
         )
     hits = [(_hits(row, known), count) for row, count in zip(rows, filled, strict=True)]
     if max(hits)[0]:
