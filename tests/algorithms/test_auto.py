@@ -69,6 +69,18 @@ def test_it_picks_by_what_the_pilot_shows(source, given, algorithm, reason):
     )
 
 
+def test_ppo_takes_plain_inputs_only_where_continuous_control_can_fail():
+    class Wobbly(Throttle):
+        def step(self, action):
+            *seen, ended, truncated, info = super().step(action)
+            return *seen, ended or action[0] > 3, truncated, info
+
+    steady, wobbly = (prepare_run(source, [{}]).settings for source in (Throttle, Wobbly))
+    assert steady.algorithm == wobbly.algorithm == "ppo"
+    assert steady.network.octaves > 0 == wobbly.network.octaves
+    assert steady.ppo.entropy > 0 == wobbly.ppo.entropy
+
+
 def test_a_slow_simulator_gets_an_off_policy_learner_and_a_budget_to_match():
     task = prepare_run(Drift, [{"algorithm": "anchored"}]).task
     task.step_seconds = 0.1
@@ -95,6 +107,7 @@ def test_the_printed_options_repeat_the_run_bit_for_bit(cli, tmp_path):
     assert files[0] == files[1]
 
 
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.slow
 def test_it_hands_over_when_observations_stop_repeating_and_keeps_to_the_budget(tmp_path):
     agent = anypref.learn(

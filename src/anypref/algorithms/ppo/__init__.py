@@ -18,6 +18,9 @@ from anypref.config.resolve import Layer
 STEPS = 3_000_000
 ROUND, FEWEST_ROUNDS = 3072, 64  # steps between updates, unless the budget then allows too few
 WHOLE = 256  # episodes of one length up to this are played whole between updates
+# For continuous control that can fail, such as walking. A good policy outlasts random play, and
+# leaves the range that the Fourier features were fitted to. Extra noise only makes it fall.
+BALANCING: Layer = {"network.octaves": 0, "ppo.gae": 0.95, "ppo.entropy": 0.0}
 
 
 class Ppo(Algorithm):
@@ -40,6 +43,8 @@ class Ppo(Algorithm):
         typical = float(lengths.mean())
         layer["ppo.gae"] = round(float(np.clip(1 - 9 / typical, 0.9, 0.95)), 2)
         layer["network.octaves"] = 5 if length > 128 else 4
+        if facts.continuous and np.ptp(lengths):
+            layer, horizon = layer | BALANCING, 2 * horizon
         return layer | {"copies": copies, "ppo.horizon": horizon, "update.batch": batch}
 
     def budget(self, settings: Any, task_steps: int) -> int:
