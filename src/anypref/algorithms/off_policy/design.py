@@ -20,7 +20,7 @@ def design(spec: Spec, settings: OffPolicySettings, trains_for: str, vector: boo
         affordable = OUTPUTS // (
             spec.actions.size * objectives * (4 if settings.target.twin else 1)
         )
-        heads = network.heads or max(min(HEADS, affordable), 16, 2 * objectives)
+        heads = network.heads or max(min(HEADS, affordable), 16, objectives + 1)
     if spec.actions.continuous and not network.hidden:
         raise AnyprefError("An actor and its critics need at least one layer in network.hidden.")
     continuous = spec.actions.continuous
