@@ -74,18 +74,18 @@ def open_one(source):
     return open_task(find(source), resolve())
 
 
-def microseconds(task, lanes, rounds, clock):
-    """For each step of each lane, with the seeded reset that follows every episode."""
-    actions, live, times = np.zeros(lanes, int), np.arange(lanes), []
-    with contextlib.closing(task.host_batch(lanes, 10**6, "training")) as batch:
-        batch.reset(range(lanes))
+def microseconds(task, num_envs, rounds, clock):
+    """For each step of each copy, with the seeded reset that follows every episode."""
+    actions, live, times = np.zeros(num_envs, int), np.arange(num_envs), []
+    with contextlib.closing(task.host_batch(num_envs, 10**6, "training")) as batch:
+        batch.reset(range(num_envs))
         for _ in range(REPEATS + 1):
             start = clock()
             for seed in range(rounds):
                 batch.observation()
-                for lane in np.flatnonzero(batch.step(actions, live).terminated):
-                    batch.reset_lane(lane, seed)
-            times.append(1e6 * (clock() - start) / rounds / lanes)
+                for index in np.flatnonzero(batch.step(actions, live).terminated):
+                    batch.reset_at(index, seed)
+            times.append(1e6 * (clock() - start) / rounds / num_envs)
     return times[1:]
 
 
@@ -96,9 +96,9 @@ def opening_milliseconds():
 
 
 if __name__ == "__main__":
-    for source, lanes in ((Idle, 64), (Masked, 64), (Global, 64), (PythonGlobal, 64), (Idle, 1)):
-        times = microseconds(open_one(source), lanes, 500, time.process_time)
-        report(f"{source.__name__}, {lanes} copies: CPU µs a step", times)
+    for source, num_envs in ((Idle, 64), (Masked, 64), (Global, 64), (PythonGlobal, 64), (Idle, 1)):
+        times = microseconds(open_one(source), num_envs, 500, time.process_time)
+        report(f"{source.__name__}, {num_envs} copies: CPU µs a step", times)
     for source in (Slow, Waiting):
         task, name = open_one(source), f"{source.__name__} for 1 ms, 16 copies"
         for cores, placement in ((usable_cores(), task.placement), (1, Placement("here"))):

@@ -17,12 +17,12 @@ def task_of(source, **settings):
     return open_task(find(source), resolve(settings))
 
 
-def totals(task, seeds, action=0, lanes=4):
+def totals(task, seeds, action=0, num_envs=4):
     """The reward sums [seeds, M] of episodes that repeat one action, played side by side."""
     rows = []
-    with contextlib.closing(task.host_batch(lanes, task.limit or 1000, "evaluation")) as batch:
-        for start in range(0, len(seeds), batch.lanes):
-            count = len(batch.reset(seeds[start : start + batch.lanes]).mask)
+    with contextlib.closing(task.host_batch(num_envs, task.limit or 1000, "evaluation")) as batch:
+        for start in range(0, len(seeds), batch.num_envs):
+            count = len(batch.reset(seeds[start : start + batch.num_envs]).mask)
             live, sums = np.arange(count), np.zeros((count, len(task.spec.objectives)))
             while len(live):
                 _, reward, terminated, truncated = batch.step(np.full(count, action), live)

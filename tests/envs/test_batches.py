@@ -27,16 +27,16 @@ class Slow(Walk):
         return observation, reward * np.random.rand(), ended or luck < 0.2, False, {}
 
 
-def history(task, lanes=5):
+def history(task, num_envs=5):
     rng, outcomes = np.random.default_rng(0), []
-    with contextlib.closing(task.host_batch(lanes, 6, "training")) as batch:
-        batch.reset(range(lanes))
+    with contextlib.closing(task.host_batch(num_envs, 6, "training")) as batch:
+        batch.reset(range(num_envs))
         for step in range(20):
-            live = np.flatnonzero(rng.random(lanes) < 0.8)
-            seen, reward, terminated, truncated = batch.step(rng.integers(2, size=lanes), live)
+            live = np.flatnonzero(rng.random(num_envs) < 0.8)
+            seen, reward, terminated, truncated = batch.step(rng.integers(2, size=num_envs), live)
             outcomes.append(np.c_[seen.vector, reward, terminated, truncated, batch.given])
-            for lane in np.flatnonzero(terminated | truncated):
-                batch.reset_lane(lane, step if step % 2 else None)
+            for index in np.flatnonzero(terminated | truncated):
+                batch.reset_at(index, step if step % 2 else None)
         return np.array(outcomes), batch.steps, len(getattr(batch.copies, "workers", ()))
 
 

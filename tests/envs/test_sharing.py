@@ -117,7 +117,7 @@ def test_a_lock_on_the_machine_gets_one_instance_at_a_time(tmp_path):
 
     for source in (Serving, lambda: Locked(tmp_path / "a"), lambda: NeverCloses(tmp_path / "b")):
         task = task_of(source)
-        assert task.exclusive and task.host_batch(64, 10, "training").lanes == 1
+        assert task.exclusive and task.host_batch(64, 10, "training").num_envs == 1
         assert walks_whole(task) and walks_whole(task)
     assert not (tmp_path / "a").exists()
     with contextlib.closing(Serving()) as given:
@@ -183,6 +183,7 @@ def test_a_simulator_that_uses_jax_is_tried_in_a_fresh_interpreter(tmp_path):
     assert not task.exclusive and walks_whole(task)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("locked", [False, True])
 def test_every_command_plays_whole_episodes(locked, tmp_path):
     source = (lambda: Locked(tmp_path / "lock")) if locked else SharedClock

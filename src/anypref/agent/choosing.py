@@ -112,7 +112,7 @@ def _advice(agent: "Agent", request: Request, choice: Choice) -> str:
     gap = goal.value(shares @ means) - goal.value(best @ means)
     if gap <= DENT * ranges(values[values > -np.inf, None])[0]:
         return ""
-    return "A better policy may lie in a dent of the front. --train looks for one."
+    return "A better policy may lie in a concave part of the front. --train looks for one."
 
 
 def _no_totals(agent: "Agent", note: str) -> AnyprefError:

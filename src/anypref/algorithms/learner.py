@@ -59,6 +59,7 @@ class Learner(ABC):
     copies: int = 1
     horizon: int = 1
     group: int = 1  # this many neighbouring copies start their episodes together, from one seed
+    stops_early: bool = False  # whether it may finish long before its budget ends
 
     # Each section's version, where it isn't 1.
     versions: ClassVar[Mapping[str, int]] = {}

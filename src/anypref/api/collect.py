@@ -107,7 +107,7 @@ def collect(
         ) as bar,
     ):
         job = bar.add_task("collecting", total=steps or episodes)
-        rng = np.random.default_rng([seed, 4])
+        rng = np.random.default_rng([seed, 9])  # a stream that no measuring draws seeds from
         played = itertools.islice(_play(envs, rng, episodes, player, weights, explorer), steps)
         require_room(path, steps or episodes or 0, size, "Collect fewer.")
         while block := list(itertools.islice(played, _BLOCK)):

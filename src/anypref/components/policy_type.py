@@ -32,7 +32,7 @@ class PolicyType(ABC):
     # list of its policies then serves worse than it does, by less than measuring can show.
     on_policy: bool = False
     # What a control loop can reuse: the NumPy "calls" of `act`, if they are the same for every
-    # observation, or its answers, if the "observations" themselves come again.
+    # observation and condition, or its answers, if the "observations" themselves come again.
     repeats: Literal["calls", "observations"] | None = None
 
     def __init_subclass__(cls) -> None:

@@ -51,7 +51,7 @@ def _strong(state: Any) -> Any:
 class JaxBatch:
     """The same interface as HostBatch, for evaluation. All copies step in one compiled call."""
 
-    lanes = 256  # copies
+    num_envs = 256
 
     def __init__(self, env: FlatEnv) -> None:
         self.spec, self.limit = env.spec, env.limit
@@ -60,14 +60,14 @@ class JaxBatch:
 
     def reset(self, seeds: Sequence[int]) -> Observation:
         self.used = len(seeds)
-        self.keys = np.zeros((self.lanes, 2), np.uint32)
+        self.keys = np.zeros((self.num_envs, 2), np.uint32)
         self.keys[: self.used, 0] = seeds
         self.state, observation = self._reset(self.keys)
         return self._trim(observation)
 
     def step(self, actions: np.ndarray, live: np.ndarray) -> Outcome:
         self.keys = self.keys + np.array([0, 1], np.uint32)
-        padded = self.spec.actions.blank(self.lanes)
+        padded = self.spec.actions.blank(self.num_envs)
         padded[: self.used] = actions
         self.state, outcome = self._step(self.state, padded, self.keys)
         outcome = self._trim(outcome)

@@ -31,7 +31,7 @@ def flatten_one(spec: Spec, value: Any, mask: Any, ended: bool) -> Observation:
 
 
 class HostBatch:
-    """Up to `lanes` copies, each made when first used. None resets by itself.
+    """Up to `num_envs` copies, each made when first used. None resets by itself.
 
     `observation()` gives every copy's latest one, in arrays that later steps never overwrite.
     Outputs are flattened and checked for all copies at once, and one by one if that finds a flaw.
@@ -49,7 +49,7 @@ class HostBatch:
     ) -> None:
         """The spec's objectives are `reward[order] * signs`. `phase` names the steps in errors."""
         self.copies, self.spec, self.order, self.signs = copies, spec, order and list(order), signs
-        self.lanes, self.limit, self.phase = num_envs, limit, phase
+        self.num_envs, self.limit, self.phase = num_envs, limit, phase
         self.decode = spec.actions.decoder()
         self.steps = 0
         self._all_legal = np.ones((num_envs, spec.actions.size), bool)
@@ -70,7 +70,7 @@ class HostBatch:
         self._waiting = dict(enumerate(map(int, seeds)))
         return self.observation()
 
-    def reset_lane(self, index: int, seed: int | None = None) -> None:
+    def reset_at(self, index: int, seed: int | None = None) -> None:
         """Reset one copy. This waits until its observation is needed, so that resets batch."""
         self._waiting[int(index)] = None if seed is None else int(seed)
 

@@ -18,7 +18,7 @@ def is_lookup(env: Any) -> bool:
 class LookupBatch:
     """The same interface as JaxBatch. `rows` holds each copy's row of the tables."""
 
-    lanes = 256  # copies
+    num_envs = 256
 
     def __init__(self, env: LookupEnv, spec: Spec, limit: int) -> None:
         self.env, self.spec, self.limit, self.steps = env, spec, limit, 0

@@ -64,7 +64,7 @@ class Player:
         while (start := stop) < len(who) and self.room:
             # Begin as many as can surely end. If none can, begin all, as the short ones may.
             sure = self.room / min(2 * lengths.max() or horizon, horizon)
-            count = min(self.num_envs or self.batch.lanes, len(who) - start, self.room)
+            count = min(self.num_envs or self.batch.num_envs, len(who) - start, self.room)
             live = np.arange(int(min(count, sure) if sure >= 1 else max(count, 1)))
             stop += len(live)
             observation = self.batch.reset(seeds[start + live].tolist())

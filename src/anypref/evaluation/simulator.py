@@ -31,7 +31,7 @@ SLOW_STEP = 0.002  # seconds. Beside a slower step, the network's call costs lit
 class Batch(Protocol):
     """Copies of an environment that step together. `live` holds the indices of those to step."""
 
-    lanes: int  # the number of copies
+    num_envs: int
     limit: int  # on an episode's steps
     steps: int  # taken so far
 
@@ -149,7 +149,7 @@ class Simulator:
                 width = len(waiting[-1].members)
                 # Only episodes that can end are begun, or the short ones would be favoured.
                 affordable = max(1, room / (self.longest or self.cap))
-                num_envs = int(min(self.batch.lanes, self.cells // width, affordable))
+                num_envs = int(min(self.batch.num_envs, self.cells // width, affordable))
                 wave = [b for b in waiting[-num_envs:] if 2 * len(b.members) + 8 >= width]
                 del waiting[-len(wave) :]
                 for branch in self._play_branches(wave, act, seeds, episodes, until):

@@ -42,7 +42,7 @@ class Plan:
     objectives: tuple[str, ...]
     gamma: float
     returns: np.ndarray  # [N, M]
-    weights: np.ndarray  # [N, M], at which that vector alone is best. NaN for one in a dent
+    weights: np.ndarray  # [N, M], at which that vector alone is best. NaN if there are none
     policies: np.ndarray  # [N, S], the action in each state
 
     def act(self, state: int, weights: Weights) -> int:

@@ -8,7 +8,7 @@ RULES = ("direct", "measured", "estimated", "predicted")
 CONVEX, PARETO = "convex set", "Pareto front"
 SCOPES = (
     "A score of the convex set counts only the policies that some weights select. One of the "
-    "Pareto front counts those in its dents too."
+    "Pareto front counts those in its concave parts too."
 )
 
 

@@ -132,7 +132,7 @@ class GymnasiumMover(Mover):
             # Only a group needs a seed, and seeding takes longer than many a step.
             seeds = self._seeds(moved.copies) if self.group > 1 else [None] * self.count
             for copy in restarting.tolist():
-                self.envs.reset_lane(copy, seeds[copy])
+                self.envs.reset_at(copy, seeds[copy])
         return moved._replace(copies=self.showing(moved.copies, self.envs.observation()))
 
     def named(self, copies: Copies) -> Sections:

@@ -170,7 +170,7 @@ class Run:
         if (due := int(progress * self.settings.evaluation.checks)) > notes.checked:
             notes.checked = due
             yield from self._check(progress)
-        elif doubled and not due and getattr(self.learner, "stops_early", False):
+        elif doubled and not due and self.learner.stops_early:
             # It may end before any check is due. This one is budgeted as if it ended here.
             yield from self._check(1.0)
 

@@ -45,7 +45,7 @@ class Dialogue(NamedTuple):
 
 
 class RestaurantDialogue:
-    """A step is the system's reply and the user's next act. docs/dialogue.md has the options."""
+    """A step is the system's reply and the user's next act. The docs list the options."""
 
     default_steps = 30_000
 
