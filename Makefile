@@ -1,14 +1,19 @@
 # Needs Python 3.11 or later. uv is installed into .tools, and the locked packages into .venv.
 PYTHON ?= python3
 UV := .tools/bin/uv
+PYTEST := .venv/bin/pytest -n 2 --dist worksteal
 
-.PHONY: demo test lint setup
+.PHONY: demo test test-slow lint setup
 
 demo: setup
 	.venv/bin/anypref learn deep-sea-treasure
 
 test: setup
-	.venv/bin/pytest -n 2 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# The tests that train to convergence, start several processes or open a browser.
+test-slow: setup
+	$(PYTEST) -m slow $(ARGS)
 
 lint: setup
 	.venv/bin/ruff check .

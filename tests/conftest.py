@@ -1,9 +1,11 @@
+import contextlib
 import importlib.metadata
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import filelock
 import pytest
@@ -11,6 +13,8 @@ import pytest
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("PJRT_NPROC", "2")  # with a single thread, XLA's compiler can hang
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Most tests train too briefly to repay the time that optimising the compiled code takes.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 if importlib.metadata.version("jaxlib").startswith("0.10."):
     # Most of the tests' time is compilation, and this release still has a faster code generator.
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
@@ -24,8 +28,32 @@ RUNS = {
         f"{TOYS}:Throttle",
         {"steps": 4000, "gamma": 0.99, "network": {"hidden": [32, 32]}},
     ),
-    "dialogue": ("restaurant-dialogue", {"episodes": 1000, "algorithm": "anchored"}),
+    "dialogue": (
+        "restaurant-dialogue",
+        {"episodes": 500, "network": {"heads": 8}, "evaluation": {"steps": 10_000, "checks": 0}},
+    ),
 }
+
+
+@contextlib.contextmanager
+def optimising():
+    """Compile as users do, here and in any command that a test starts."""
+    import jax
+
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", False)
+    try:
+        with mock.patch.dict(os.environ, JAX_DISABLE_MOST_OPTIMIZATIONS="0"):
+            yield
+    finally:
+        jax.config.update("jax_disable_most_optimizations", before)
+
+
+@pytest.fixture
+def optimised():
+    """For a test that trains for long."""
+    with optimising():
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +90,8 @@ def trained(shared_folder, tmp_path_factory):
         with filelock.FileLock(shared_folder / f"{name}.lock"):
             if not (shared_folder / name).exists():
                 source, settings = RUNS[name]
-                anypref.learn(source, out=shared_folder / name, **settings)
+                with optimising():
+                    anypref.learn(source, out=shared_folder / name, **settings)
         return shutil.copytree(shared_folder / name, tmp_path_factory.mktemp("run") / name)
 
     return copy

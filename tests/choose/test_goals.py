@@ -131,7 +131,7 @@ def test_a_tail_is_bounded_and_maximised(run, cli):
 
 def test_a_dent_is_pointed_out_and_reached(menu):
     agent = anypref.load(menu(listed=[0, 3], means=[[0, 1], [0, 1], [1, 0], [1, 0]]))
-    assert "dent" in agent.choose("profit", at_least={"safety": 0.3}).advice
+    assert "concave" in agent.choose("profit", at_least={"safety": 0.3}).advice
     assert not agent.choose("profit", at_least={"safety": 0.3}, mix=True).advice
     assert not agent.choose("profit", at_least={"safety": -1}).advice
 
@@ -140,11 +140,13 @@ def test_a_table_knows_its_dents(tmp_path):
     agent = anypref.learn("deep-sea-treasure-concave-v0", steps=3000, out=tmp_path)
     for train in (False, True):
         choice = agent.choose("treasure", at_least={"time": -14}, train=train)
-        assert choice.returns == {"treasure": 50, "time": -14} and "dent" not in choice.advice
+        assert choice.returns == {"treasure": 50, "time": -14} and "concave" not in choice.advice
     derive = {"prize": "treasure * (time >= -14)"}
     assert agent.choose("prize", derive=derive, confirm=False).returns["prize"] == 50
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("optimised")
 def test_a_network_trains_towards_a_goal_through_a_stop(run, monkeypatch, tmp_path):
     from anypref.training.run import Run
 
@@ -186,6 +188,7 @@ def test_failed_training_is_kept_only_if_it_is_worth_resuming(menu, monkeypatch,
     assert len([*(folder / "choices").iterdir()]) == ("training-" in str(failure.value)) == late
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"steps": 6000}, PPO], ids=["table", "ppo"])
 def test_a_derived_objective_replaces_the_others_in_learning(settings, tmp_path):
     source = f"{TASKS}:Tenants"
@@ -201,6 +204,7 @@ def test_a_derived_objective_replaces_the_others_in_learning(settings, tmp_path)
         agent.act(0, [1])
 
 
+@pytest.mark.slow
 def test_a_derived_objective_joins_the_front_and_is_trained_further(cli, tmp_path):
     options = ["--derive", "poor=profit < 2", "--minimise", "poor", "--steps", 6000]
     assert cli("learn", f"{TASKS}:Bets", *options, "--out", tmp_path / "a").returncode == 0
@@ -295,6 +299,7 @@ def test_a_cost_of_a_compiled_task_is_minimised(tmp_path):
     assert agent.front["treasure"].min() == 0 and agent.front["treasure"].max() < 1
 
 
+@pytest.mark.slow
 def test_a_plan_that_would_be_too_large_hands_over_to_a_network(monkeypatch, tmp_path):
     monkeypatch.setattr("anypref.planning.unroll.MAX_BRANCHES", 10)
     settings = {"derive": FAIR, "steps": 2000, "evaluation": {"steps": 500}}
@@ -304,6 +309,7 @@ def test_a_plan_that_would_be_too_large_hands_over_to_a_network(monkeypatch, tmp
     assert agent.model.policy_type.name == "q-network" and "fair" in agent.objectives
 
 
+@pytest.mark.slow
 def test_chebyshev_heads_find_a_dent_that_weights_miss(menu, tmp_path):
     source = f"{menu().parent / 'menu.py'}:Menu"
     settings = {"env_args": {"means": [[0, 1], [0.4, 0.4], [1, 0]]}, "steps": 1500}

@@ -85,6 +85,7 @@ def test_the_paper_preset_has_the_thesis_network(algorithm):
     assert (settings.episodes, settings.gamma) == (3000, 0.999)
 
 
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("channel", "policy", "error_rate", "success", "turns"),
@@ -104,6 +105,7 @@ def test_rules_score_as_in_pydial(simulators, channel, policy, error_rate, succe
     assert brevity.max() == -2
 
 
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.slow
 def test_random_actions_score_about_as_in_pydial(simulators):
     brevity, won = simulators["single"].play(random_allowed(0), COUNT).T
@@ -113,6 +115,7 @@ def test_random_actions_score_about_as_in_pydial(simulators):
     assert brevity.min() == -25 and set(won[brevity == -25]) == {0, 20}  # judged at timeouts too
 
 
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.slow
 def test_either_goodbye_ends_the_dialogue(simulators):
     trials = simulators["single"]

@@ -56,7 +56,7 @@ def test_runs_choices_and_logs_open(sample, cli):
     [(1, kind) for kind in ("", "-deep-ols", "-actor-critic", "-taught", "-logged")] + [(2, "")],
     indirect=["sample"],
 )
-def test_a_stopped_run_goes_on_from_all_that_it_had(sample, kind, monkeypatch):
+def test_a_stopped_run_goes_on_from_all_that_it_had(sample, kind, monkeypatch, optimised):
     monkeypatch.chdir(sample)
     run, seen = sample / f"stopped{kind}", []
     before, stored = (

@@ -190,6 +190,7 @@ def failing_at(count, change):
     return Failing
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [

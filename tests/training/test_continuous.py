@@ -46,6 +46,7 @@ def require_solved(agent, tolerance=0.01):
     assert np.abs((agent.predict(0, WEIGHTS) - achieved) / RANGES).mean() < 0.05
 
 
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.slow
 def test_box_actions_get_the_actor_critic_and_every_later_phase(trained, cli, tmp_path):
     run = trained("throttle")

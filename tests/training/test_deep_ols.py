@@ -46,6 +46,7 @@ def test_a_reused_network_keeps_its_predictions_when_the_scales_have_moved():
     assert restarted(run, [1.0, 0, 0]).parameters["output.bias"].tolist() == [20, 10, 5] * 3
 
 
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.slow
 def test_deep_ols_finds_the_convex_set_and_leaves_an_ordinary_agent(tmp_path):
     settings = {"ols.steps": 800, "ols.iterations": 30, "ols.retries": 0, "update.every": 2}

@@ -105,6 +105,7 @@ def test_vectorised_seeds_keep_replay_stacked_while_they_end_at_different_times(
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adapt", [lambda env: env, GymnasiumAdapter], ids=["compiled", "host"])
 def test_deep_ols_compiles_its_update_once_for_all_weights(adapt, tmp_path, monkeypatch):
     traces, update = [], QUpdate.step

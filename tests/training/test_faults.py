@@ -58,6 +58,7 @@ def test_each_kind_of_learner_resumes_to_the_uninterrupted_agent(algorithm, tmp_
     assert saved(tmp_path / "cut") == saved(tmp_path / "whole")
 
 
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.slow
 def test_real_signals_at_random_moments_change_nothing(tmp_path):
     settings = TINY | {"steps": 100_000, "checkpoint_seconds": 0.1}

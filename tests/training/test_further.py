@@ -53,6 +53,7 @@ def test_an_agent_alone_is_enough(trained, tmp_path):
         assert rows_in_replay(agent.path) == 200
 
 
+@pytest.mark.usefixtures("optimised")
 def test_a_changed_simulator_is_learned_without_the_old_transitions(trained, tmp_path):
     class Swapped(Workshop):
         def step(self, action):

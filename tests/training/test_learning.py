@@ -15,7 +15,7 @@ from anypref.front.dominance import convex_coverage
 from anypref.front.metrics import ranges
 from anypref.front.weights import sample_weights
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
 
 SMALL = {"network.hidden": [64, 64], "network.heads": 32, "gamma": 0.99}
 EVERYTHING = all_returns(Workshop(), 4)

@@ -102,6 +102,7 @@ def test_learning_from_a_log_resumes_to_the_uninterrupted_agent(tmp_path):
     assert whole.read_bytes() == cut.read_bytes()
 
 
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.slow
 def test_the_building_simulator_from_random_play(hvac_file, tmp_path):
     hvac, log = runpy.run_path(hvac_file), tmp_path / "log.parquet"

@@ -98,6 +98,7 @@ def test_each_way_acts_and_rewards_as_defined_within_the_budget(how):
     np.testing.assert_allclose(approval, np.tile(expected[:, None], 3), atol=0.2)
 
 
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.slow
 def test_a_one_sided_teacher_does_not_distort_the_final_front(tmp_path):
     teaching = {"teaching.budget": 600, "teaching.reward": 0.5, "evaluation.steps": 5000}
