@@ -94,7 +94,8 @@ def test_each_way_acts_and_rewards_as_defined_within_the_budget(how):
         (outcome.reward - rows.outcome.reward) / constants["scales"] / run.settings.teaching.reward
     )
     agrees = np.where(rows.action == 2, 1.0, -1.0)
-    expected = {"ea": 0 * agrees, "ca": agrees * (np.arange(40) < 14), "eapc": agrees}[how]
+    expected = {"ea": 0 * agrees, "ca": agrees * (np.arange(40) < 14), "eapc": agrees - 1}[how]
+    assert how != "eapc" or approval.max() <= 0  # or a loop would pay
     np.testing.assert_allclose(approval, np.tile(expected[:, None], 3), atol=0.2)
 
 

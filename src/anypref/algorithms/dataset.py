@@ -30,16 +30,9 @@ class Dataset:
         self.supported_share: float | None = None  # of the legal actions, once it is restricted
         self.transitions = rows = logged.transitions
         self.size = len(rows.action)
-        self.block = max(
-            1,
-            min(
-                16_384,
-                2**25
-                // row_bytes(
-                    logged.spec.observations, logged.spec.actions.size, len(logged.spec.objectives)
-                ),
-            ),
-        )
+        spec = logged.spec
+        each = row_bytes(spec.observations, spec.actions.size, len(spec.objectives))
+        self.block = int(np.clip(2**25 // each, 1, 16_384))  # rows that are worked on at once
         rng = np.random.default_rng(0)
         self.some = take(rows, rng.choice(self.size, min(self.size, self.block), replace=False))
         self.verdict = judge(rows)

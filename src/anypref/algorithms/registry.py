@@ -18,13 +18,7 @@ class Found(NamedTuple):
 AlgorithmSource: TypeAlias = str | Algorithm | type[Algorithm] | Found
 
 # Each of these folders lists its algorithms in ALGORITHMS.
-FOLDERS = (
-    "q_learning",
-    "actor_critic",
-    "deep_ols",
-    "table",
-    "ppo",
-)
+FOLDERS = ("q_learning", "actor_critic", "deep_ols", "table", "ppo")
 ENTRY_POINTS = "anypref.algorithms"
 AUTO = "auto"
 

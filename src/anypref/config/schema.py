@@ -21,7 +21,7 @@ from anypref.derived import read_definitions
 
 class TeachingSettings(Section):
     how: Literal["ea", "ca", "eapc"] | None = None
-    """The teacher acts (ea), rewards (ca), or acts and a classifier rewards (eapc, if unset)."""
+    """The teacher acts (ea), rewards (ca), or acts and a classifier judges (eapc, if unset)."""
     when: Literal["early", "sit", "sut", "fpt"] | None = None
     """From the start (early, if unset), or in important, uncertain or failing states."""
     budget: Annotated[Whole, Field(le=2**31 - 1)] | None = None
@@ -29,7 +29,7 @@ class TeachingSettings(Section):
     teacher: str | None = None
     """A run folder, file.py:function, or person. Unset: the environment's own teacher."""
     reward: Amount = 0.2
-    """For agreeing with the teacher, and the penalty for not, in scaled utility."""
+    """Half the gap between agreeing with the teacher and not, in scaled utility."""
     fade: Annotated[float, Field(gt=0, le=1)] = 0.6
     """The share of the budget by which that reward has fallen to zero."""
     importance: Amount = 0.2

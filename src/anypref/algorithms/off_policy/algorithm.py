@@ -82,9 +82,10 @@ class OffPolicy(Algorithm):
 
     def taught_defaults(self, facts: Facts) -> Layer:
         """A teacher is there to prevent failures, so few actions are random, if the task allows."""
-        if facts.spec is None or facts.pilot is None or needs_search(facts.spec, facts.pilot()):
+        if facts.spec is None or facts.pilot is None:
             return {}
-        return CAREFUL
+        # A task that must be searched also needs time to find routes that the teacher seldom takes.
+        return {"teaching.fade": 0.3} if needs_search(facts.spec, facts.pilot()) else CAREFUL
 
     def unused(self, facts: Facts) -> list[str]:
         keys = ["weights"]

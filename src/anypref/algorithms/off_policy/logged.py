@@ -50,7 +50,7 @@ class LogLearner(TDLearner):
         else:
             learned = self.with_statistics(learned, self.statistics)
             learned = self.with_scales(learned, self.log.scales)
-        _ = self.support
+        _ = self.support  # learning it restricts the log, which must happen before any update
         # Without chance the loss may be absolute. But one weighting's few outputs then stall short
         # of their targets, most of all in the objectives that it gives no weight.
         deterministic = np.bool_(self.log.verdict == "deterministic" and not self.network.closed)

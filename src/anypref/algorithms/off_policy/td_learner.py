@@ -68,7 +68,7 @@ class TDLearner(Learner):
         return State(self.with_scales(learned, old.constants["scales"]), state.acting)
 
     def _parameters(self, rng: np.random.Generator, start: Tensors) -> Tensors:
-        """A twin starts as its network does: a new one would promise nothing, and pull it down."""
+        """A twin starts as its network does. A new one's values near 0 would lower the targets."""
         drawn = self.td.draw_parameters(rng)
         return {name: np.array(start.get(name.removeprefix(TWIN), x)) for name, x in drawn.items()}
 

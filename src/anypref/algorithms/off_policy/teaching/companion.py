@@ -123,11 +123,12 @@ class Companion(Guide):
     ) -> tuple[Knowledge, Outcome]:
         """Every scaled objective gets the same reward, so it means the same under all weights."""
         batch, rows, uniform = drawn
-        advice, examples, predicted = knowledge.advice[rows], knowledge.examples, 0.0
+        advice, examples = knowledge.advice[rows], knowledge.examples
+        approval = jnp.where(advice == batch.action, 1.0, -1.0) * (advice >= 0)
         if self.critique:
             examples = self.critique.learn(examples, constants, uniform)
             predicted = self.critique.approval(examples, constants, batch.observation, batch.action)
-        approval = jnp.where(advice >= 0, jnp.where(advice == batch.action, 1.0, -1.0), predicted)
+            approval = jnp.where(advice >= 0, 0, predicted)  # the teacher acted in those rows
         size = strength * self.settings.reward * self.rewarding * constants["scales"]
         reward = batch.outcome.reward + approval[:, None] * size
         return knowledge._replace(examples=examples), batch.outcome._replace(reward=reward)

@@ -69,7 +69,11 @@ class Critique:
     def approval(
         self, examples: Examples, constants: Tensors, observation: Observation, action: Array
     ) -> Array:
-        """From −1 to 1 as the teacher becomes sure to take `action` [B]. 0 without examples."""
+        """0 for the teacher's likeliest action, and down to −2 for another. 0 without examples.
+
+        It is never positive, because a policy would learn to go round in circles for it.
+        """
         logits = self.network.logits(examples.parameters | constants, observation, jnp)
-        chance = jax.nn.softmax(logits)[jnp.arange(len(action)), action]
-        return (2 * chance - 1) * (examples.added > 0)
+        chances = jax.nn.softmax(logits)
+        shortfall = chances.max(axis=1) - chances[jnp.arange(len(action)), action]
+        return -2 * shortfall * (examples.added > 0)
