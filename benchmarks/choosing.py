@@ -1,11 +1,7 @@
-"""Score `choose`, `elicit` and `infer_weights`: python benchmarks/choosing.py RUN...
-
-It takes runs of the heating task (cost, comfort, wear) and of fruit tree.
-"""
+"""Score `elicit` and `infer_weights`: python benchmarks/choosing.py FRUIT_TREE_RUN..."""
 
 import argparse
 import itertools
-import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +13,6 @@ from anypref.front.intervals import bootstrap_interval
 from anypref.front.weights import sample_weights
 from anypref.store.folder import RunFolder
 
-OPTIMUM = 653  # dollars: the cheapest linear optimum with comfort of at least 10
 QUESTIONS = 15
 
 
@@ -25,22 +20,6 @@ def report(name: str, values: Sequence[float], each: bool = True) -> None:
     mean, low, high = bootstrap_interval(values)
     seeds = f"; each: {', '.join(f'{value:.4g}' for value in values)}" if each else ""
     print(f"{name}: {mean:.4g} (95% interval {low:.4g} to {high:.4g}{seeds})")
-
-
-def heating(agents: list[anypref.Agent]) -> None:
-    for name, options in (
-        ("front alone", {"confirm": False}),
-        ("searched", {}),
-        ("mixed", {"mix": True}),
-    ):
-        start = time.process_time()
-        # The optimum is of discounted returns.
-        goal = {"at_least": {"comfort": 10}, "discounted": True} | options
-        choices = [agent.choose("cost", **goal) for agent in agents]
-        seconds = (time.process_time() - start) / len(agents)
-        costs = np.array([-choice.returns["cost"] for choice in choices])
-        report(f"Cost at comfort 10, {name} ({seconds:.1f} s of CPU)", costs)
-        report(f"  % above ${OPTIMUM}", 100 * (costs / OPTIMUM - 1))
 
 
 def regrets(front: anypref.Front, exact: np.ndarray, people: int, slip: bool) -> list[float]:
@@ -92,14 +71,7 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=100, help="simulated, for each front")
     arguments = parser.parse_args()
     agents = [anypref.load(run.path) for path in arguments.runs for run in RunFolder(path).runs()]
-    houses = [agent for agent in agents if "comfort" in agent.objectives]
-    trees = [agent for agent in agents if "protein" in agent.objectives]
-    if len(houses) + len(trees) < len(agents):
-        parser.error("give runs of the heating task or of fruit tree")
-    if houses:
-        heating(houses)
-    if trees:
-        fruit(trees, arguments.people)
+    fruit(agents, arguments.people)
 
 
 if __name__ == "__main__":

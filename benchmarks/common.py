@@ -4,16 +4,11 @@ import argparse
 import csv
 import json
 import resource
-import runpy
 import time
 from pathlib import Path
 
-import numpy as np
-
 import anypref
 from anypref.front.intervals import bootstrap_interval
-from anypref.front.metrics import ranges
-from anypref.front.weights import sample_weights
 
 WORK = Path(__file__).resolve().parent / ".work"
 
@@ -59,30 +54,3 @@ def report(name, values, digits=4):
     mean, low, high = (f"{value:.{digits}f}" for value in bootstrap_interval(values))
     seeds = ", ".join(f"{value:.{digits}f}" for value in values)
     print(f"| {name} | {mean} | {low} to {high} | {seeds} |", flush=True)
-
-
-class Solved:
-    """A deterministic simulator, FILE.py:Name, whose file also has `optimal_returns(weights)`."""
-
-    def __init__(self, source, count=200):
-        file, _, name = source.rpartition(":")
-        module = runpy.run_path(file)
-        self.env, solve = module[name](), module["optimal_returns"]
-        objectives = len(self.env.objective_names)
-        corners = np.eye(objectives) + 1e-9  # no objective is ignored, so ties break well
-        weights = sample_weights(np.random.default_rng(7), count, objectives)
-        self.ranges = ranges(np.array([solve(w) for w in corners]))
-        self.weights = weights / self.ranges
-        self.optimal = np.array([solve(w) for w in self.weights])
-
-    def play(self, agent, weights):
-        obs, total, discount = self.env.reset()[0], 0, 1
-        while True:
-            obs, reward, terminated, truncated, _ = self.env.step(agent.act(obs, weights))
-            total, discount = total + discount * reward, discount * agent.gamma
-            if terminated or truncated:
-                return total
-
-    def normalised_regret(self, agent):
-        achieved = np.array([self.play(agent, weights) for weights in self.weights])
-        return float((self.weights * (self.optimal - achieved)).sum(axis=1).mean())

@@ -1,6 +1,7 @@
 """Time the whole fruit tree command beside morl-baselines' Envelope, one after the other.
 
 The first use installs the peer into benchmarks/.peer. The peer takes about ten minutes a seed.
+Rows go into compare.csv.
 """
 
 import json
@@ -12,7 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import parser, report
+from common import parser, record
 from peers import HERE, peer_python
 
 import anypref
@@ -21,6 +22,7 @@ from anypref.front import metrics
 
 COMMAND = ["learn", "fruit-tree", "--env-arg", "depth=7", "--episodes", "5000", "--json", "--quiet"]
 COMMAND += ["--algorithm", "anchored"]
+FIGURES = ("seconds", "megabytes", "f1", "adaptation_quality")
 
 
 def timed(command, **environment):
@@ -62,21 +64,17 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--peer-seeds", type=int, nargs="*", default=[0])
     options = arguments.parse_args()
-    python = peer_python()
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        results = {"anypref, cold": [ours(s, work, work / f"cache-{s}") for s in options.seeds]}
-        first = options.seeds[0]
-        results["anypref, warm cache"] = [ours(first, work, work / f"cache-{first}")]
-        results["morl-baselines"] = [theirs(python, seed, work) for seed in options.peer_seeds]
-    results = {who: np.array(rows) for who, rows in results.items() if rows}
-    for who, rows in results.items():
-        measures = (("seconds", 1), ("peak MB", 0), ("direct F1", 3), ("direct AQ", 3))
-        for (measure, digits), values in zip(measures, rows.T, strict=True):
-            report(f"{who}: {measure}", values, digits)
-    if options.peer_seeds:
-        peer = results["morl-baselines"][:, 0].mean()
-        report("times faster, cold", peer / results["anypref, cold"][:, 0], 1)
+
+        def keep(label, seed, values):
+            record("compare", "fruit-tree", label, seed, dict(zip(FIGURES, values, strict=True)))
+
+        for seed in options.seeds:
+            for cache in ("cold", "warm"):
+                keep(cache, seed, ours(seed, work, work / f"cache-{seed}"))
+        for seed in options.peer_seeds:
+            keep("morl-baselines", seed, theirs(peer_python(), seed, work))
 
 
 if __name__ == "__main__":

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 import numpy as np
-from common import learned, parser, report
+from common import learned, parser, record
 from matplotlib.figure import Figure
 
 from anypref.front.intervals import bootstrap_interval
 
 TASKS = {"raw": "deep-sea-treasure", "image": "deep-sea-treasure-image"}
+CAR = "mo-mountaincar-timemove-v0"
 VARIANTS = ("dol", "dol-fr", "dol-pr")
 FIGURE = Path(__file__).parents[1] / "docs" / "images" / "deep-ols.png"
 FLOOR = 1e-4  # the log axis shows smaller errors, and none, here
@@ -28,12 +29,10 @@ def draw(axes, task, results):
         mean, low, high = np.maximum([bootstrap_interval(column) for column in curves.T], FLOOR).T
         axes.plot(steps, mean, label=variant)
         axes.fill_between(steps, low, high, alpha=0.2)
-        name = f"{task}, {variant}"
-        report(f"{name}: mean error over iterations 3 to 20", curves[:, 2:20].mean(axis=1), 3)
-        report(f"{name}: final error", curves[:, -1])
-        report(f"{name}: policies kept", [run["iterations"][-1]["policies"] for run in runs], 1)
-        report(f"{name}: treasures on the front", [run["front"]["exact_found"] for run in runs], 1)
-        report(f"{name}: seconds", [run["wall_seconds"] for run in runs], 0)
+        for run, curve in zip(runs, curves, strict=True):
+            kept = run["iterations"][-1]["policies"]
+            figures = {"mean_error": curve[2:20].mean(), "policies": kept}
+            record("deep_ols", task, variant, run["seed"], figures)
     axes.set(title=task.capitalize(), xlabel="Iteration", yscale="log")
     axes.grid(alpha=0.3)
 
@@ -44,11 +43,12 @@ def main():
     arguments.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
     options = arguments.parse_args()
     if "car" in options.tasks:
-        source = "mo-mountaincar-timemove-v0"
-        runs = [learned("car", source, s, algorithm="dol-pr", steps=200_000) for s in options.seeds]
-        report("car: expected utility", [run["measured"]["expected_utility"] for _, run in runs], 1)
-        report("car: policies", [run["front"]["policies"] for _, run in runs], 1)
-        report("car: seconds", [run["wall_seconds"] for _, run in runs], 0)
+        for seed in options.seeds:
+            _, run = learned("car", CAR, seed, algorithm="dol-pr", steps=200_000)
+            figures = {"expected_utility": run["measured"]["expected_utility"]}
+            record(
+                "deep_ols", "car", "dol-pr", seed, figures | {"policies": run["front"]["policies"]}
+            )
     tasks = [task for task in options.tasks if task in TASKS]
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)

@@ -1,19 +1,19 @@
-"""The thesis's dialogue experiment: six learners and the hand-crafted policy, beside Table 5-1.
+"""The thesis's dialogue experiment: six learners and the hand-crafted policy.
 
 Each learner trains for 3,000 dialogues with its default settings. Each is tested on 5,000
 dialogues, with weights drawn afresh for every one. All of them meet the same users.
+Rows go into dialogue.csv.
 """
 
 import functools
 from pathlib import Path
 
 import numpy as np
-from common import WORK, learned, parser
+from common import WORK, learned, parser, record
 
 import anypref
 from anypref.envs.dialogue.env import SUCCESS, RestaurantDialogue
 from anypref.envs.dialogue.trials import Trials
-from anypref.front.intervals import bootstrap_interval
 from anypref.front.weights import sample_weights
 
 TRAINING, TESTS, WINDOW = 3000, 5000, 500
@@ -29,13 +29,7 @@ CELLS = {
     RULES: {},
     "anchored-hang-up": {"algorithm": "anchored", "env_args": {"hang_up": True}},
 }
-THESIS = {  # success and turns
-    "fixed-0.5-0.5": ("88.2 ± 0.9", "8.93 ± 0.13"),
-    "fixed-0.2-0.8": ("85.3 ± 1.0", "9.40 ± 0.16"),
-    "fixed-0.8-0.2": ("87.6 ± 0.9", "7.42 ± 0.10"),
-    "naive": ("86.4 ± 1.0", "8.08 ± 0.12"),
-    "envelope": ("89.5 ± 0.9", "8.08 ± 0.12"),
-}
+FIGURES = ("success_percent", "turns", "utility", "regret")
 FIGURE = Path(__file__).parents[1] / "docs" / "images" / "dialogue.png"
 
 
@@ -45,16 +39,15 @@ def simulator(**env_args):
 
 
 def measure(cell, seed):
-    """The test dialogues' weights and returns, and a learner's training returns and seconds."""
+    """The test dialogues' weights and returns, and a learner's training returns."""
     weights = sample_weights(np.random.default_rng([1, seed]), TESTS, 2)
     result = {"weights": weights}
     folder = WORK / f"dialogue-{cell}" / f"seed-{seed}"
     if cell != RULES:
         name, settings = folder.parent.name, CELLS[cell] | {"episodes": TRAINING}
-        metrics = learned(name, "restaurant-dialogue", seed, **settings)[1]
+        learned(name, "restaurant-dialogue", seed, **settings)
         log = np.genfromtxt(folder / "episodes.csv", delimiter=",", names=True)
         result["training"] = np.column_stack([log["brevity"], log["success"]])[:TRAINING]
-        result["seconds"] = metrics["wall_seconds"]
     if not (kept := folder / "test-returns.npy").exists():
         trials = simulator(**CELLS[cell].get("env_args", {}))
         if cell == RULES:
@@ -76,23 +69,11 @@ def scores(run):
     )
 
 
-def print_table(results):
-    print("| Policy | Success % | Thesis | Turns | Thesis | Utility | Regret | Seconds |")
-    print("|---" * 8 + "|")
+def keep(results, seeds):
     for cell, runs in results.items():
-        means = np.array([scores(run).mean(1) for run in runs]).T
-        success, turns, utility, regret = (
-            "{0:.{3}f} ({1:.{3}f} to {2:.{3}f})".format(*bootstrap_interval(values), digits)
-            for values, digits in zip(means, (1, 2, 2, 2), strict=True)
-        )
-        published = THESIS.get(cell, ("", ""))
-        seconds = ", ".join(f"{run['seconds']:.0f}" for run in runs if "seconds" in run)
-        row = cell, success, published[0], turns, published[1], utility, regret, seconds
-        print(f"| {' | '.join(row)} |")
-    print("\nSuccess % and turns of each seed")
-    for cell, runs in results.items():
-        seeds = ("{:.1f} in {:.2f}".format(*scores(run).mean(1)) for run in runs)
-        print(f"{cell}: {', '.join(seeds)}")
+        for seed, run in zip(seeds, runs, strict=True):
+            means = zip(FIGURES, scores(run).mean(axis=1), strict=True)
+            record("dialogue", "thesis", cell, seed, dict(means))
 
 
 def draw(results):
@@ -134,7 +115,7 @@ def main():
     arguments.add_argument("--cells", nargs="+", choices=CELLS, default=list(CELLS))
     options = arguments.parse_args()
     results = {cell: [measure(cell, seed) for seed in options.seeds] for cell in options.cells}
-    print_table(results)
+    keep(results, options.seeds)
     if len(results) == len(CELLS):
         draw(results)
 

@@ -3,7 +3,7 @@
 import tempfile
 
 from common import parser
-from suite import print_table, record
+from suite import record
 from suite_tasks import TASKS
 
 import anypref
@@ -21,7 +21,6 @@ def main():
             second = anypref.learn(from_run=f"{out}/20000", steps=80_000, out=f"{out}/second")
             for agent, label in ((whole, "100k at once"), (second, "20k then 80k")):
                 record("cluster", label, seed, "anchored", task.score(agent.act))
-    print_table()
 
 
 if __name__ == "__main__":

@@ -6,21 +6,17 @@
 that neither training nor `choose` has seen.
 """
 
-import csv
 import tempfile
 import time
 from functools import cache
-from itertools import groupby
-from pathlib import Path
 
 import numpy as np
-from common import parser, report
+from common import parser, record
 from suite import kept_run
 from suite_tasks import CASES  # noqa: F401  (puts the cases on the path)
 
 import anypref
 
-RESULTS = Path(__file__).with_suffix(".csv")
 EPISODES, TRAINING_STEPS = 5000, 1_000_000
 
 
@@ -135,12 +131,7 @@ def main():
                 stages, start = TASKS[name](out, seed), time.process_time()
                 next(stages)  # what a user waits for. Grading follows
                 figures = {"cpu_seconds": time.process_time() - start} | next(stages)
-            with RESULTS.open("a") as file:
-                file.writelines(f"{name},{key},{seed},{x:.6g}\n" for key, x in figures.items())
-    latest = {tuple(row[:3]): row for row in csv.reader(RESULTS.read_text().splitlines())}
-    for key, rows in groupby(sorted(latest.values()), key=lambda row: row[:2]):
-        if key[0] in TASKS:
-            report(" ".join(key), [float(row[3]) for row in rows])
+            record("goals", name, "default", seed, figures)
 
 
 if __name__ == "__main__":

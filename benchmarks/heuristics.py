@@ -4,15 +4,13 @@ The budgets are shorter than the suite's, and the figure is the measured front's
 """
 
 import tempfile
-from pathlib import Path
 
 import numpy as np
-from common import parser
+from common import parser, record
 
 import anypref
 from anypref.front.weights import sample_weights
 
-RESULTS = Path(__file__).with_suffix(".csv")
 LONG = {
     "as they are": {},
     "no twin": {"target.twin": False},
@@ -53,9 +51,7 @@ def main():
                     )
                 weights = sample_weights(np.random.default_rng(7), 1000, len(agent.objectives))
                 utility = (weights @ agent.front.returns.T).max(axis=1).mean()
-                with RESULTS.open("a") as file:
-                    file.write(f"{name},{label},{seed},{utility:.6g}\n")
-                print(f"| {name} | {label} | {seed} | {utility:.4g} |", flush=True)
+                record("heuristics", name, label, seed, {"expected_utility": utility})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Learning from logs: whether the intervals cover, and whether the policies beat the operator.
 
-Each run adds a row to offline.csv, and the tables are printed from all of its rows.
+Each run adds a row to offline.csv.
 """
 
 import csv
@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from common import WORK, parser, report
+from common import WORK, parser
 from logged_tasks import SLIPS, task_named
 
 import anypref
@@ -106,19 +106,6 @@ def keep(row):
         writer.writerows(rows[key] for key in sorted(rows))
 
 
-def summarise():
-    """Every seed of each task and operator, and then the means over runs with their intervals."""
-    columns = ("coverage", "worse", "shown_better", "regret", "operator_regret", "cpu")
-    print("| Task | Operator | Algorithm |", " | ".join(columns), "|")
-    for name in TASKS:
-        for kind in SLIPS:
-            if rows := [x for x in stored() if (x["task"], x["operator"]) == (name, kind)]:
-                cells = [", ".join(x[key] for x in rows if x[key]) for key in columns]
-                print("|", " | ".join([name, kind, rows[0]["algorithm"], *cells]), "|")
-    for key in ("coverage", "gain_coverage", "worse"):
-        report(key, [float(x[key]) for x in stored()], digits=3)
-
-
 def scaling(task):
     """The CPU time and the peak memory of a whole run, each in a process of its own."""
     for rows in (100_000, 1_000_000):
@@ -150,7 +137,6 @@ def main():
             for kind in options.operators:
                 keep(row := run(name, named(name), kind, seed))
                 print(*row.values(), file=sys.stderr, flush=True)
-    summarise()
 
 
 if __name__ == "__main__":

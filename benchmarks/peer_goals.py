@@ -86,4 +86,4 @@ if __name__ == "__main__":
     np.random.seed(seed)
     figures = {"eupg": eupg, "pcn": pcn}[name](seed, seconds) | {"cpu_seconds": seconds}
     for figure, value in figures.items():
-        print(f"{name},{figure},{seed},{value:.6g}")
+        print(f"{name},morl-baselines,{figure},{seed},{value:.6g}")

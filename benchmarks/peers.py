@@ -16,13 +16,9 @@ import suite
 from common import WORK, parser
 from suite_tasks import TASKS
 
-from anypref.front.weights import sample_weights
-
 HERE = Path(__file__).parent
 REQUIREMENTS = ("torch==2.13.0", "morl-baselines[jax]==1.3.0", "box2d", "gymnasium[mujoco]")
-EPISODES = {"resource-gathering": 10, "four-room": 1}  # of each weighting, as in the suite
-EPISODES |= dict.fromkeys(["mountain-car", "minecart", "lunar-lander", "hopper"], 2)
-EPISODES["lunar-lander-continuous"] = 2
+STANDARD = [name for name, task in TASKS.items() if task.weights]
 
 
 def peer_python():
@@ -48,8 +44,7 @@ def peer_result(name, script, *arguments, weights):
 
 def measure(name, peer, seed, minutes):
     task, steps = TASKS[name].source, TASKS[name].settings["steps"]
-    objectives = mo_gymnasium.make(task).unwrapped.reward_dim
-    weights = sample_weights(np.random.default_rng(7), 50, objectives).repeat(EPISODES[name], 0)
+    weights = TASKS[name].weights()
     script = ["peer_tasks.py", peer, task, steps, TASKS[name].settings["gamma"], seed, 60 * minutes]
     script = ["peer_capql.py", task, steps, seed] if peer == "capql" else script
     result = peer_result(f"{peer}-{name}-{minutes}-{seed}", *script, weights=weights)
@@ -60,7 +55,7 @@ def measure(name, peer, seed, minutes):
 
 def main():
     arguments = parser(__doc__, seeds=1)
-    arguments.add_argument("--tasks", nargs="+", choices=EPISODES, default=EPISODES)
+    arguments.add_argument("--tasks", nargs="+", choices=STANDARD, default=STANDARD)
     arguments.add_argument("--minutes", type=int, default=10)
     options = arguments.parse_args()
     for seed in options.seeds:

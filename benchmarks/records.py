@@ -22,13 +22,13 @@ from anypref.front.metrics import best_utility, hypervolume
 from anypref.front.weights import sample_weights
 
 EPISODES = 5  # of each policy, as in morl-baselines
-SHORT = {"max_episode_steps": 500, "gamma": 0.99, "algorithm": "actor-critic"}
+SHORT = {"max_episode_steps": 500, "gamma": 0.99}
 # A run of a task that the suite has is scored for both.
 RECORDS = {name: TASKS[name] for name in ("hopper", "minecart", "lunar-lander")} | {
-    "hopper-long": Task("mo-hopper-2d-v4", SHORT | {"steps": 280_000}, None),
+    "hopper-long": Task("mo-hopper-2d-v4", SHORT | {"steps": 3_000_000}, None),
     "cheetah": Task("mo-halfcheetah-v4", {"steps": 200_000, "gamma": 0.99}, None),
-    "hopper-3": Task("mo-hopper-v4", SHORT | {"steps": 280_000}, None),
-    "ant-3": Task("mo-ant-v4", SHORT | {"steps": 280_000}, None),
+    "hopper-3": Task("mo-hopper-v4", SHORT | {"steps": 3_000_000}, None),
+    "ant-3": Task("mo-ant-v4", SHORT | {"steps": 2_000_000}, None),
 }
 REFERENCES = {"lunar-lander": (-101, -1001, -101, -101)}  # for a hypervolume
 

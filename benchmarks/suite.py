@@ -8,14 +8,12 @@ import json
 import shutil
 import subprocess
 import sys
-from itertools import groupby
 from pathlib import Path
 
 from common import WORK, cpu_seconds, parser
 from suite_tasks import CASES, TASKS
 
 import anypref
-from anypref.front.intervals import bootstrap_interval
 
 RESULTS = Path(__file__).with_suffix(".csv")
 COLUMNS = ("task", "label", "figure", "seed", "algorithm", "value")
@@ -46,35 +44,20 @@ def measure(name, label, seed, more):
     figures["evaluation_steps"] = metrics["evaluation"]["steps"]
     if task.score is None:
         figures["exact_found"] = metrics["front"]["exact_found"]
-        figures["direct_quality"] = metrics["direct"].get("adaptation_quality")
+        figures["direct_f1"] = metrics["direct"].get("f1")
+        figures["direct_regret"] = metrics["direct"].get("normalised_regret")
+        for rule in ("direct", "predicted"):
+            figures[f"{rule}_quality"] = metrics.get(rule, {}).get("adaptation_quality")
     else:
         figures |= task.score(anypref.load(out).act)
     return metrics["algorithm"], {key: x for key, x in figures.items() if x is not None}
 
 
-def read():
-    """The latest row for each figure, in order."""
-    with RESULTS.open() as file:
-        rows = {tuple(row[:4]): row for row in csv.reader(file) if row[0] in TASKS}
-    return sorted(rows.values(), key=lambda row: (list(TASKS).index(row[0]), *row[1:4]))
-
-
 def record(name, label, seed, algorithm, figures):
-    new = not RESULTS.exists()
+    rows = [[name, label, key, seed, algorithm, f"{x:.6g}"] for key, x in figures.items()]
     with RESULTS.open("a", newline="") as file:
-        rows = [[name, label, key, seed, algorithm, f"{x:.6g}"] for key, x in figures.items()]
-        csv.writer(file, lineterminator="\n").writerows([COLUMNS] * new + rows)
-
-
-def print_table():
-    print("| Task | Learner | Seeds | Figure | Mean (95% interval) |\n|---|---|---|---|---|")
-    for (name, label, figure), group in groupby(read(), key=lambda row: row[:3]):
-        rows = list(group)
-        mean, low, high = bootstrap_interval([float(row[-1]) for row in rows])
-        learner = f"{label}: {', '.join(sorted({row[4] for row in rows}))}"
-        interval = f" ({low:.4g} to {high:.4g})" * (low != high)
-        task = name + " (held out)" * TASKS[name].held_out
-        print(f"| {task} | {learner} | {len(rows)} | {figure} | {mean:.4g}{interval} |")
+        csv.writer(file, lineterminator="\n").writerows([COLUMNS] * (file.tell() == 0) + rows)
+    print(name, label, seed, algorithm, *(f"{row[2]} {row[5]}" for row in rows), flush=True)
 
 
 def main():
@@ -85,7 +68,6 @@ def main():
     for seed in options.seeds:
         for name in options.tasks:
             record(name, options.label, seed, *measure(name, options.label, seed, more))
-    print_table()
 
 
 if __name__ == "__main__":

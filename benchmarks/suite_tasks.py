@@ -11,7 +11,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import mo_gymnasium
 import numpy as np
+import warehouse
 from episodes import discounted_returns
 
 HERE = Path(__file__).parent
@@ -24,6 +26,7 @@ class Task(NamedTuple):
     settings: dict
     score: Callable | None  # None takes the run's own metrics against the exact front
     held_out: bool = False  # whether it had no part in choosing any default since 0.1.0
+    weights: Callable | None = None  # gives those of each scoring episode, for a peer to play
 
 
 @cache
@@ -84,17 +87,43 @@ def irrigation_utility(act):
     return {"expected_utility": total / len(weights)}
 
 
+def drawn_weights(seed, count, objectives):
+    draws = np.abs(np.random.default_rng(seed).standard_normal((count, objectives)))
+    return draws / draws.sum(axis=1, keepdims=True)
+
+
+def fishwood_regret(act):
+    """The agent starts in the woods. A step pays where it stands, and the action moves it."""
+    paid, discounts = np.diag([0.1, 0.9]), 0.99 ** np.arange(200)
+    weights = drawn_weights(7, 200, 2) / paid.sum(axis=0)
+    place, utility = np.ones(len(weights), int), 0
+    for discount in discounts:
+        utility += discount * (weights * paid[place]).sum(axis=1)
+        place = act(place[:, None], weights)
+    best = weights @ paid[1] + discounts[1:].sum() * (weights @ paid).max(axis=1)
+    return {"normalised_regret": (best - utility).mean() / discounts[1:].sum()}
+
+
+def warehouse_regret(act):
+    ranges = np.ptp(warehouse.optimal_returns(np.eye(3) + 1e-6), axis=0)
+    weights = drawn_weights(11, 50, 3) / ranges
+    played = [warehouse.policy_returns(act(warehouse.STATES, w)) for w in weights]
+    shortfalls = warehouse.optimal_returns(weights) - played
+    return {"normalised_regret": (weights * shortfalls).sum(axis=1).mean()}
+
+
 def standard(name, steps, gamma, episodes, held_out=True):
+    """One of MO-Gymnasium's tasks, on 50 weightings with that many episodes each."""
+
+    def weights():
+        objectives = mo_gymnasium.make(name).unwrapped.reward_dim
+        return drawn_weights(7, 50, objectives).repeat(episodes, axis=0)
+
     def score(act):
-        import mo_gymnasium
+        returns = discounted_returns(mo_gymnasium.make(name), act, weights(), gamma)
+        return {"expected_utility": (weights() * returns).sum(axis=1).mean()}
 
-        env = mo_gymnasium.make(name)
-        draws = np.abs(np.random.default_rng(7).standard_normal((50, env.unwrapped.reward_dim)))
-        weights = (draws / draws.sum(axis=1, keepdims=True)).repeat(episodes, axis=0)
-        returns = discounted_returns(env, act, weights, gamma)
-        return {"expected_utility": (weights * returns).sum(axis=1).mean()}
-
-    return Task(name, {"steps": steps, "gamma": gamma}, score, held_out)
+    return Task(name, {"steps": steps, "gamma": gamma}, score, held_out, weights)
 
 
 IRRIGATION = f"{HERE.parent / 'examples' / 'irrigation.py'}:Irrigation"
@@ -107,8 +136,12 @@ TASKS = {
     "heating": Task(f"{CASES / 'hvac.py'}:Hvac", {"gamma": 0.99, "steps": 20_000}, heating_regret),
     "irrigation": Task(IRRIGATION, {"gamma": 1}, irrigation_utility, held_out=True),
     "fruit-tree": Task("fruit-tree", {"env_args": {"depth": 7}, "episodes": 500}, None),
+    "fruit-tree-5000": Task("fruit-tree", {"env_args": {"depth": 7}, "episodes": 5000}, None),
     "treasure": Task("deep-sea-treasure", {"steps": 3000}, None),
     "treasure-concave": Task("deep-sea-treasure-concave-v0", {"steps": 3000}, None),
+    "treasure-40000": Task("deep-sea-treasure", {"steps": 40_000}, None),
+    "fishwood": Task("fishwood-v0", {"steps": 20_000, "gamma": 0.99}, fishwood_regret, True),
+    "warehouse": Task(f"{warehouse.__file__}:Warehouse", {"gamma": 0.95}, warehouse_regret),
     "resource-gathering": standard("resource-gathering-v0", 30_000, 0.9, 10),
     "four-room": standard("four-room-v0", 100_000, 0.99, 1, held_out=False),
     "mountain-car": standard("mo-mountaincar-v0", 100_000, 0.99, 2, held_out=False),

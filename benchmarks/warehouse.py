@@ -66,16 +66,6 @@ STATES = np.indices(Warehouse.observation_space.nvec).reshape(3, -1).T
 FIRST = np.ravel_multi_index(START, Warehouse.observation_space.nvec)
 
 
-def step_all(states, actions, rng):
-    """One step from many rows of `STATES` at once: the next rows, and the rewards."""
-    season, order = STATES[states, 0], PALLET * np.transpose(np.divmod(actions, ORDERS))
-    held, wanted = np.minimum(STATES[states, 1:] + order, SHELF), rng.poisson(DEMAND[season])
-    sold = np.minimum(held, wanted)
-    season = (rng.random((len(states), 1)) > np.array(_EDGES)[season]).sum(axis=1)
-    after = np.ravel_multi_index((season, *(held - sold).T), Warehouse.observation_space.nvec)
-    return after, rewards(order, sold, wanted - sold, held - sold)
-
-
 @cache
 def tables():
     """The chances [S, A, S] and the expected rewards [S, A, M], for the states in `STATES`."""

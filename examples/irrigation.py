@@ -47,3 +47,8 @@ class Irrigation(gym.Env):
             "tank": np.array([self.tank], np.float32),
         }
         return observation, {"action_mask": np.array(LITRES) <= self.tank}
+
+
+def keep_moist(obs, mask):
+    """A hand rule to beat: drip whenever the soil is less than half wet."""
+    return int(obs["moisture"][0] < 0.5 and mask[1])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -23,7 +23,7 @@ def pages(language=None):
 
 @pytest.mark.slow
 @pages("python")
-def test_the_python_runs(page, trained, tmp_path, monkeypatch):
+def test_the_python_runs(page, trained, optimised, tmp_path, monkeypatch):
     code = "\n".join(blocks(page, "python"))
     if 'out="runs/dst"' not in code:
         shutil.copytree(trained("treasure"), tmp_path / "runs" / "dst")
@@ -57,7 +57,8 @@ def test_the_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_tables_of_results_are_those_of_the_recorded_seeds():
+def test_the_tables_of_results_are_those_of_the_recorded_seeds(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     filled = runpy.run_path(str(ROOT / "benchmarks" / "tables.py"))["filled"]
     assert sum("<!-- table:" in page.read_text("utf-8") for page in PAGES) > 1
     for page in PAGES:
