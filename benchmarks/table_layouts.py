@@ -93,7 +93,8 @@ def records():
     ]:
         key = "records", task, "default"
         volumes = seeds(*key, "hypervolume", 1e-9)
-        best, served = (volumes, []) if volumes else (seeds(*key, x) for x in BEST_AND_SERVED)
+        best = volumes or seeds(*key, "best_of_front")
+        served = [] if volumes else seeds(*key, "as_served")
         figures = spread(best, digits), mean(served, digits)
         minutes = mean(seeds(*key, "cpu_seconds", 1 / 60), 0)
         yield [
@@ -106,7 +107,6 @@ def records():
         ]
 
 
-BEST_AND_SERVED = ("best_of_front", "as_served")
 RECORD_LEARNERS = dict.fromkeys(["hopper", "cheetah"], "actor-critic")
 RECORD_LEARNERS |= dict.fromkeys(["minecart", "lunar-lander"], "anchored")
 

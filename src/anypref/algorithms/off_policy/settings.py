@@ -132,7 +132,7 @@ class OffPolicySettings(Settings):
     weights: tuple[float, ...] | dict[str, float] | None = None
     """The weights that `fixed` trains for."""
     pareto: bool = False
-    """Aim `anchored`'s heads at Chebyshev targets, which reach a front's concave parts."""
+    """Give `anchored` Chebyshev targets, for the concave parts of a deterministic task's front."""
     shaping: Share = 0.6
     """The share of the budget over which an environment's `potential` fades out. 0 ignores it."""
 
